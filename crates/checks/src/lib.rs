@@ -1,0 +1,60 @@
+//! Runs a launch under the checks and words what they find.
+
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use warptape_findings::{Checks, Finding, Location, Unsupported, WorkItem};
+use warptape_launch::LaunchState;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub checks: Checks,
+    /// Worker threads; 0 for one on each core. It changes no result.
+    pub threads: usize,
+    /// Picks the schedule; 0 is the plain one.
+    pub seed: u64,
+}
+
+/// Lets another thread, or a signal handler, follow a launch and stop it.
+#[derive(Debug, Default)]
+pub struct Control {
+    pub interrupt: AtomicBool,
+    pub groups_done: AtomicU64,
+}
+
+/// What came of a launch. The caller fills in launch numbers.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub findings: Vec<Finding>,
+    /// If there are any, the launch did not run to its end or was not fully checked.
+    pub unsupported: Vec<Unsupported>,
+    /// What the kernel's `printf` wrote.
+    pub printed: Vec<u8>,
+    /// Where work-items were when the launch was interrupted; empty if it was not.
+    pub interrupted: Vec<Whereabouts>,
+    /// Whether every work-item ran to its end.
+    pub completed: bool,
+}
+
+/// Work-items of one group that stand at one place.
+#[derive(Clone, Debug)]
+pub struct Whereabouts {
+    pub location: Option<Location>,
+    pub first: WorkItem,
+    pub count: u32,
+}
+
+/// Runs launches, and keeps their kernels compiled for as long as their modules live.
+pub struct Emulator {
+    _options: Options,
+}
+
+impl Emulator {
+    pub fn new(options: Options) -> Self {
+        Self { _options: options }
+    }
+
+    /// A state that does not fit its kernel is reported as unsupported.
+    pub fn run(&self, _state: &mut LaunchState, _control: &Control) -> Outcome {
+        todo!()
+    }
+}

@@ -1,0 +1,1 @@
+//! Runs kernels, many lanes at a time.

@@ -1,0 +1,87 @@
+//! Modules: functions, the variables that they share, and the kernels among them.
+
+use std::sync::Arc;
+
+use crate::{Arena, DebugInfo, Element, Function, SourceVarId, Space, Type, id};
+
+id!(FuncId);
+id!(VarId);
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub functions: Arena<FuncId, Function>,
+    pub variables: Arena<VarId, Variable>,
+    pub kernels: Vec<Kernel>,
+    pub debug: DebugInfo,
+}
+
+impl Module {
+    pub fn kernel(&self, name: &str) -> Option<&Kernel> {
+        self.kernels.iter().find(|kernel| kernel.name == name)
+    }
+}
+
+/// A variable in local, constant or global memory.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// As the source spells it; empty for a literal.
+    pub name: Arc<str>,
+    pub space: Space,
+    pub size: u64,
+    pub element: Element,
+    pub read_only: bool,
+    /// The first bytes; the rest are zero. A local variable has none, and starts undefined.
+    pub initial: Arc<[u8]>,
+    /// Pointers among the initial bytes. The eight bytes at each offset get that variable's address added.
+    pub pointers: Vec<(u64, VarId)>,
+    pub source: Option<SourceVarId>,
+}
+
+/// A function that the host can launch. It has one IR parameter for each of `params`, except that
+/// [`ParamKind::Scalars`] has `count`.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub name: String,
+    pub function: FuncId,
+    pub params: Vec<Param>,
+    pub required_group_size: Option<[u32; 3]>,
+    /// The attributes in its declaration, spelled as in the source language.
+    pub attributes: String,
+    /// The bytes of the local variables that it can reach.
+    pub local_bytes: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Param {
+    pub name: String,
+    /// The type and its qualifiers as OpenCL's argument queries give them: `float4*`, `const restrict`,
+    /// `read_only`.
+    pub type_name: String,
+    pub type_qualifiers: String,
+    pub access_qualifier: String,
+    pub kind: ParamKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ParamKind {
+    /// A scalar or a vector, which the host passes as `size` bytes.
+    Scalars {
+        ty: Type,
+        count: u32,
+        size: u64,
+    },
+    /// A struct by value. The IR parameter points to read-only bytes, which the function copies to a slot.
+    Struct {
+        size: u64,
+    },
+    /// A pointer to global, constant or local memory.
+    Pointer {
+        space: Space,
+        element: Element,
+        is_const: bool,
+    },
+    /// The IR parameter of these is a `Ptr` that only `Unsupported` instructions use.
+    Image,
+    Sampler,
+    Opaque,
+}

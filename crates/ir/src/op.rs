@@ -1,0 +1,169 @@
+//! What an instruction can do. Each entry gives its `arguments -> results`.
+
+use std::sync::Arc;
+
+use crate::{FuncId, Pure, SlotId, SourceVarId, Space, Type, VarId};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Pure(Pure),
+    /// `-> I64` for those with a dimension, else `-> I32`.
+    Query(Query),
+    /// `-> Ptr`
+    VarAddr(VarId),
+    /// `-> Ptr`
+    SlotAddr(SlotId),
+    /// `Ptr -> I32`: a token for the object that the pointer belongs to. The object is known exactly for
+    /// a kernel's parameter, a `VarAddr` and a `SlotAddr`; for any other pointer it is looked up by
+    /// address. Front ends do not emit it.
+    ObjectOf,
+
+    /// `place -> element...`: 1 to 16 neighbouring elements of one type.
+    ///
+    /// A *place* is a `Ptr`. In a function whose `tracks_objects` is set, it is a `Ptr` and then the
+    /// token of the object that the access is judged against.
+    Load(Access),
+    /// `place, element... ->`
+    Store(Access),
+    /// `to place, from place, I64 bytes ->`. The two may overlap. It is the only way to move a struct
+    /// with its padding.
+    Copy {
+        to: Access,
+        from: Access,
+    },
+    /// `place, I8 byte, I64 bytes ->`
+    Fill(Access),
+    /// `place, operand... -> old value`, with as many operands as [`AtomicOp::operands`] says. A store
+    /// has no result; passes remove a result that nothing uses. The type is 32 or 64 bits wide.
+    Atomic(Atomic),
+
+    /// `->`: waits for the work-items of `among` (a group or a sub-group), and orders their accesses to
+    /// `spaces`.
+    Barrier {
+        among: Scope,
+        spaces: Spaces,
+    },
+    /// `->`
+    Fence {
+        order: Order,
+        scope: Scope,
+        spaces: Spaces,
+    },
+    /// `value, [I32 lane] -> value`: waits for the work-items of `among` (a group or a sub-group), and
+    /// combines their values. It orders no memory.
+    Collective {
+        among: Scope,
+        kind: Collective,
+    },
+
+    /// `argument... -> result...`
+    Call(FuncId),
+    /// `Ptr format, element... -> I32`: OpenCL C's `printf`. The list gives the number of elements in
+    /// each argument after the format.
+    Printf(Arc<[u8]>),
+    /// `->`: the slot's variable comes into scope, and holds nothing yet.
+    Declare(SlotId),
+    /// `value ->`: from here on, the bytes of a source variable at `offset` are this value. Promotion
+    /// leaves these for the debugger; they do nothing.
+    Bind {
+        var: SourceVarId,
+        offset: u32,
+    },
+    /// `anything -> anything`: ends the launch as incomplete. The text completes "cannot emulate ...".
+    Unsupported(Arc<str>),
+}
+
+/// A work-item's place in the launch. A dimension is 0, 1 or 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Query {
+    /// With the global offset.
+    GlobalId(u8),
+    LocalId(u8),
+    GroupId(u8),
+    GlobalSize(u8),
+    LocalSize(u8),
+    GroupCount(u8),
+    GlobalOffset(u8),
+    Dimensions,
+}
+
+/// Sub-groups are runs of this many work-items in the order of their linear local ids, as warps are. A
+/// group's last one may be shorter.
+pub const SUB_GROUP_SIZE: u32 = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub space: Space,
+    /// The power of two that the address must be a multiple of.
+    pub align: u32,
+    pub volatile: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Atomic {
+    pub op: AtomicOp,
+    pub ty: Type,
+    pub space: Space,
+    pub order: Order,
+    pub scope: Scope,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AtomicOp {
+    Load,
+    Store,
+    Exchange,
+    /// The expected value, then the new one. Bits are compared.
+    CompareExchange,
+    /// Stores `op(old, operand)`.
+    Update(Pure),
+}
+
+impl AtomicOp {
+    pub fn operands(self) -> usize {
+        match self {
+            Self::Load => 0,
+            Self::CompareExchange => 2,
+            Self::Store | Self::Exchange | Self::Update(_) => 1,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    Relaxed,
+    Acquire,
+    Release,
+    AcquireRelease,
+    Sequential,
+}
+
+/// A set of work-items around the one that runs, from the smallest to the largest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Scope {
+    Item,
+    SubGroup,
+    Group,
+    Device,
+    System,
+}
+
+/// The memory that a barrier or a fence orders.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Spaces {
+    pub local: bool,
+    pub global: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Collective {
+    /// The value of the work-item with the given linear id within `among`; the only kind with a lane.
+    /// An id that names nobody gives the work-item's own value.
+    Shuffle,
+    /// All values, combined in the order of their ids.
+    Reduce(Pure),
+    /// The values up to the work-item's own.
+    ScanInclusive(Pure),
+    /// The values before the work-item's own; the first work-item gets `identity`.
+    ScanExclusive { op: Pure, identity: u64 },
+}

@@ -1,0 +1,193 @@
+//! Operations whose result depends on their operands alone.
+//!
+//! Unless an entry says otherwise, the operands and the result have one type. Floats are IEEE 754 with
+//! subnormals, rounded to nearest even. An operation that computes a NaN gives the positive quiet NaN
+//! with no payload, so that results do not depend on the host; `FNeg`, `FAbs`, `CopySign`, `Select` and
+//! `Bitcast` only move bits.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pure {
+    // Integers, wrapping. `I1` takes only `And`, `Or` and `Xor`.
+    Add,
+    Sub,
+    Mul,
+    /// The upper half of the double-width product.
+    MulHiS,
+    MulHiU,
+    /// Division by zero gives all ones; the most negative number over -1 gives itself.
+    DivS,
+    DivU,
+    /// The remainder by zero is the dividend.
+    RemS,
+    RemU,
+    And,
+    Or,
+    Xor,
+    /// The count is taken modulo the width, in all shifts.
+    Shl,
+    ShrS,
+    ShrU,
+    RotateLeft,
+    MinS,
+    MinU,
+    MaxS,
+    MaxU,
+    AddSatS,
+    AddSatU,
+    SubSatS,
+    SubSatU,
+    /// One operand. Zero gives the width.
+    LeadingZeros,
+    TrailingZeros,
+    CountOnes,
+
+    FAdd,
+    FSub,
+    FMul,
+    FDiv,
+    /// `a * b + c`, rounded once.
+    Fma,
+    /// The other operand if one is NaN; -0 is less than +0.
+    FMin,
+    FMax,
+    FNeg,
+    FAbs,
+    CopySign,
+    Sqrt,
+    /// To a whole number of the same float type.
+    Round(Rounding),
+    Math(MathFn),
+
+    /// Two integers or two pointers; gives `I1`.
+    Cmp(IntCmp),
+    /// Two floats; gives `I1`.
+    FCmp(FloatCmp),
+    /// An `I1`, the value if it is set, the value if it is not.
+    Select,
+    /// A `Ptr` and an `I64` of bytes. The result belongs to the same object as the operand, wherever it
+    /// points.
+    PtrAdd,
+
+    // Conversions: one operand, and a result of another type.
+    /// Between any two types of one width, pointers included.
+    Bitcast,
+    /// To a narrower integer; to `I1`, the lowest bit.
+    Trunc,
+    ZeroExtend,
+    SignExtend,
+    FloatToFloat(Rounding),
+    /// Always saturates, and NaN gives 0.
+    FloatToInt {
+        signed: bool,
+        rounding: Rounding,
+    },
+    IntToFloat {
+        signed: bool,
+        rounding: Rounding,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    NearestEven,
+    Zero,
+    Up,
+    Down,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IntCmp {
+    Eq,
+    Ne,
+    LtS,
+    LeS,
+    GtS,
+    GeS,
+    LtU,
+    LeU,
+    GtU,
+    GeU,
+}
+
+/// The outcomes of a comparison for which it holds; exactly one of the four happens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FloatCmp {
+    pub less: bool,
+    pub equal: bool,
+    pub greater: bool,
+    pub unordered: bool,
+}
+
+impl FloatCmp {
+    const NEVER: Self = Self { less: false, equal: false, greater: false, unordered: false };
+    pub const EQ: Self = Self { equal: true, ..Self::NEVER };
+    /// C's `!=`, which holds for NaN.
+    pub const NE: Self = Self { less: true, greater: true, unordered: true, equal: false };
+    pub const LT: Self = Self { less: true, ..Self::NEVER };
+    pub const LE: Self = Self { equal: true, ..Self::LT };
+    pub const GT: Self = Self { greater: true, ..Self::NEVER };
+    pub const GE: Self = Self { equal: true, ..Self::GT };
+    pub const UNORDERED: Self = Self { unordered: true, ..Self::NEVER };
+}
+
+/// Functions of floats, with the special cases of C99 and OpenCL C, computed without the host's library.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MathFn {
+    // One float.
+    Acos,
+    Acosh,
+    Acospi,
+    Asin,
+    Asinh,
+    Asinpi,
+    Atan,
+    Atanh,
+    Atanpi,
+    Cbrt,
+    Cos,
+    Cosh,
+    Cospi,
+    Erf,
+    Erfc,
+    Exp,
+    Exp2,
+    Exp10,
+    Expm1,
+    /// The fraction that `frexp` returns.
+    FrexpFraction,
+    Lgamma,
+    Log,
+    Log2,
+    Log10,
+    Log1p,
+    Logb,
+    /// C's `round`: halves go away from zero.
+    RoundAway,
+    Sin,
+    Sinh,
+    Sinpi,
+    Tan,
+    Tanh,
+    Tanpi,
+    Tgamma,
+    // Two floats.
+    Atan2,
+    Atan2pi,
+    Fdim,
+    Fmod,
+    Hypot,
+    NextAfter,
+    Pow,
+    Powr,
+    Remainder,
+    // A float and an `I32`.
+    Ldexp,
+    Pown,
+    Rootn,
+    // One float; gives `I32`.
+    FrexpExponent,
+    Ilogb,
+    LgammaSign,
+    // Two floats; gives `I32`: the sign and the low seven bits of the quotient.
+    RemquoQuotient,
+}

@@ -1,0 +1,112 @@
+//! All that one launch needs. A live call and a tape both become a [`LaunchState`], and the emulator
+//! takes nothing else.
+
+mod definedness;
+mod geometry;
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+pub use definedness::Definedness;
+pub use geometry::{Geometry, InvalidGeometry};
+use warptape_ir::ValidModule;
+
+/// The most work-items in a group.
+pub const MAX_GROUP_SIZE: u32 = 1024;
+/// The most local memory of a group, variables and arguments together. Devices have up to 228 KiB, and
+/// CPU platforms a few MiB.
+pub const MAX_LOCAL_BYTES: u64 = 16 << 20;
+/// The largest allocation.
+pub const MAX_ALLOCATION_BYTES: u64 = 1 << 38;
+
+pub struct LaunchState<'a> {
+    pub launch: Launch,
+    /// Changed in place by running the launch.
+    pub memory: Vec<Allocation<'a>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub module: Arc<ValidModule>,
+    pub kernel: String,
+    pub geometry: Geometry,
+    /// One for each of the kernel's parameters.
+    pub args: Vec<Arg>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Arg {
+    /// A scalar, a vector or a struct.
+    Bytes(Vec<u8>),
+    Buffer(BufferView),
+    /// A null pointer in place of a buffer.
+    Null,
+    Local {
+        size: u64,
+    },
+}
+
+/// A buffer or a sub-buffer: the bytes of an allocation that an argument may reach. Views that overlap
+/// share an allocation.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BufferView {
+    /// An index into [`LaunchState::memory`].
+    pub allocation: usize,
+    pub offset: u64,
+    pub size: u64,
+    pub access: BufferAccess,
+    /// The buffer's running number, and its name in the host program, where they are known.
+    pub number: Option<u64>,
+    pub name: Option<String>,
+}
+
+/// What a buffer's flags let kernels do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BufferAccess {
+    ReadWrite,
+    ReadOnly,
+    WriteOnly,
+}
+
+pub struct Allocation<'a> {
+    /// The device address that kernels must see, where pointers stored in memory depend on it. Without
+    /// one, the engine chooses.
+    pub address: Option<u64>,
+    pub bytes: Held<'a, [u8]>,
+    /// Which bits have been given a value. The `uninit` check reads and updates it; a launch without that
+    /// check marks all that it could have written as defined.
+    pub defined: Held<'a, Definedness>,
+}
+
+impl Allocation<'_> {
+    /// An allocation that owns `bytes`, all of them defined.
+    pub fn owned(bytes: Vec<u8>) -> Self {
+        let defined = Held::Owned(Box::new(Definedness::defined(bytes.len())));
+        Self { address: None, bytes: Held::Owned(bytes.into()), defined }
+    }
+}
+
+/// Mutable data that a launch state owns, or borrows from a live device so that nothing is copied.
+pub enum Held<'a, T: ?Sized> {
+    Owned(Box<T>),
+    Borrowed(&'a mut T),
+}
+
+impl<T: ?Sized> Deref for Held<'_, T> {
+    type Target = T;
+    fn deref(&self) -> &T {
+        match self {
+            Self::Owned(data) => data,
+            Self::Borrowed(data) => data,
+        }
+    }
+}
+
+impl<T: ?Sized> DerefMut for Held<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        match self {
+            Self::Owned(data) => data,
+            Self::Borrowed(data) => data,
+        }
+    }
+}
