@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use warptape_findings::{Checks, Finding, Location, Unsupported, WorkItem};
+use warptape_findings::{Checks, Finding, Unsupported, Whereabouts};
 use warptape_launch::LaunchState;
 
 #[derive(Clone, Copy, Debug)]
@@ -33,14 +33,6 @@ pub struct Outcome {
     pub interrupted: Vec<Whereabouts>,
     /// Whether every work-item ran to its end.
     pub completed: bool,
-}
-
-/// Work-items of one group that stand at one place.
-#[derive(Clone, Debug)]
-pub struct Whereabouts {
-    pub location: Option<Location>,
-    pub first: WorkItem,
-    pub count: u32,
 }
 
 /// Runs launches, and keeps their kernels compiled for as long as their modules live.

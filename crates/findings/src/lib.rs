@@ -52,6 +52,11 @@ impl Finding {
             key: String::new(),
         }
     }
+
+    /// Findings with equal identities are one finding.
+    pub fn identity(&self) -> (Kind, Option<&str>, Option<&Location>, &str) {
+        (self.kind, self.kernel.as_deref(), self.location.as_ref(), &self.key)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -81,7 +86,7 @@ pub enum Severity {
     Error,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Location {
     pub file: String,
     pub line: u32,
@@ -138,4 +143,20 @@ pub struct Unsupported {
     pub kernel: Option<String>,
     pub launch: Option<u64>,
     pub location: Option<Location>,
+}
+
+/// A launch that was stopped before its end, and where its work-items were.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Interrupted {
+    pub kernel: String,
+    pub launch: u64,
+    pub places: Vec<Whereabouts>,
+}
+
+/// Work-items of one group that stand at one place.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Whereabouts {
+    pub location: Option<Location>,
+    pub first: WorkItem,
+    pub count: u32,
 }
