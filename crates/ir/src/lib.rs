@@ -10,12 +10,15 @@
 
 mod arena;
 mod builder;
+pub mod cfg;
 mod debug;
 mod eval;
 mod function;
 mod module;
 mod op;
+mod print;
 mod pure;
+mod signature;
 mod types;
 mod validate;
 
@@ -28,4 +31,4 @@ pub use module::*;
 pub use op::*;
 pub use pure::*;
 pub use types::*;
-pub use validate::{InvalidIr, ValidModule, validate};
+pub use validate::{InvalidIr, MAX_OBJECT_SIZE, ValidModule, validate};
