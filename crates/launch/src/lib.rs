@@ -64,7 +64,10 @@ pub struct BufferView {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BufferAccess {
     ReadWrite,
+    /// A write is a finding, and is then made, as devices make it.
     ReadOnly,
+    /// Read-only, over memory of the host's that may not be writable at all. A write is left out.
+    Sealed,
     WriteOnly,
 }
 
