@@ -1,14 +1,69 @@
 //! Compiles OpenCL C through the system's clang.
+//!
+//! There are two steps. [`capture`] runs where the program runs, and gathers its headers into a [`Unit`].
+//! [`build`] compiles units, which may be a stranger's. It shows clang a file system that holds the unit's
+//! own files and nothing else, so it does not matter how the source spells a path.
+
+mod cache;
+mod capture;
+mod clang;
+mod compile;
+mod device;
+mod options;
+mod stage;
+mod text;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use warptape_ir::ValidModule;
 
+pub use capture::capture;
+pub use clang::{Clang, INSTALL_CLANG, find_clang};
+pub use compile::{build, build_with, compile};
+pub use device::{EXTENSIONS, FEATURES};
+
+/// What findings and logs call the source that the program passed as a string.
+pub const SOURCE_NAME: &str = "<source>";
+
 /// One translation unit with all that compiling it again needs: source, headers and options. Tapes and
 /// program binaries hold it, so its serialised form is a released format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Unit {}
+pub struct Unit {
+    source: Vec<u8>,
+    /// As the program gave them. Every build checks them afresh.
+    options: String,
+    headers: Vec<Header>,
+    device: Option<DeviceTraits>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Header {
+    /// Every path that led to this one file: absolute, or relative to the program's working directory.
+    paths: Vec<String>,
+    text: Vec<u8>,
+}
+
+impl Unit {
+    pub fn source(&self) -> &[u8] {
+        &self.source
+    }
+
+    /// The build options as the program gave them. A stranger's may say anything.
+    pub fn options(&self) -> &str {
+        &self.options
+    }
+
+    /// Each header under each of its paths, which are absolute or relative to the program's working
+    /// directory. A stranger's may lead anywhere.
+    pub fn headers(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.headers.iter().flat_map(|file| file.paths.iter().map(|path| (&path[..], &file.text[..])))
+    }
+
+    pub fn device(&self) -> Option<&DeviceTraits> {
+        self.device.as_ref()
+    }
+}
 
 /// What the host program handed to `clBuildProgram` or `clCompileProgram`.
 pub struct Request<'a> {
@@ -30,6 +85,7 @@ pub struct DeviceTraits {
     pub images: bool,
 }
 
+#[derive(Clone)]
 pub struct Built {
     pub module: Arc<ValidModule>,
     /// clang's warnings.
@@ -50,19 +106,4 @@ pub enum BuildError {
     /// Our gap, or a limit.
     #[error("{0}")]
     Unsupported(String),
-}
-
-/// The extensions that the emulator has, separated by spaces.
-pub const EXTENSIONS: &str = "";
-
-/// Gathers a live program's headers from this machine, relative to the working directory. It needs no clang
-/// for source that includes nothing.
-pub fn capture(_request: &Request) -> Result<Unit, BuildError> {
-    todo!()
-}
-
-/// Compiles and links units, which may be a stranger's: it reads no file that they name, and gives clang
-/// only allow-listed options. Results are cached by content.
-pub fn build(_units: &[Unit]) -> Result<Built, BuildError> {
-    todo!()
 }
