@@ -5,8 +5,10 @@ use std::fs::{self, OpenOptions};
 use std::io;
 use std::ops::Deref;
 use std::path::Path;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU64};
+use std::thread::sleep;
+use std::time::Duration;
 
 use memmap2::MmapRaw;
 
@@ -24,6 +26,8 @@ pub struct Counters {
     /// Sightings that are in no line of the log, and how many of them were errors.
     pub lost: AtomicU64,
     pub lost_errors: AtomicU64,
+    /// Not 0 while the command has a progress bar on the terminal.
+    pub bar_shown: AtomicU64,
     distinct: AtomicU64,
     running: SharedProgress,
     slots: [Slot; SLOTS],
@@ -94,12 +98,16 @@ impl Counters {
         self.running.groups.store(groups, Relaxed);
     }
 
+    /// Gives the command a moment to take its bar off the terminal, which the program may write to next.
     pub fn clear_progress(&self) {
-        self.running.groups.store(0, Relaxed);
+        self.running.groups.store(0, SeqCst);
+        (0..40)
+            .take_while(|_| self.bar_shown.load(SeqCst) != 0)
+            .for_each(|_| sleep(Duration::from_millis(5)));
     }
 
     pub fn progress(&self) -> Option<Progress> {
-        let groups = self.running.groups.load(Relaxed);
+        let groups = self.running.groups.load(SeqCst);
         let name: Vec<u8> =
             self.running.kernel.iter().map(|byte| byte.load(Relaxed)).take_while(|&byte| byte != 0).collect();
         (groups > 0).then(|| Progress {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{self, Path, PathBuf};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use serde::Serialize;
 
@@ -76,6 +76,11 @@ impl Host {
     /// The long launch that is running, or that was when its process died.
     pub fn progress(&self) -> Option<Progress> {
         self.counters.progress()
+    }
+
+    /// While this is set, the end of a long launch waits a moment for it to be cleared.
+    pub fn set_bar_shown(&self, shown: bool) {
+        self.counters.bar_shown.store(shown.into(), SeqCst);
     }
 
     /// The messages that have arrived since the last call. Findings have their first count only.

@@ -1,0 +1,31 @@
+//! The `warptape` command. Each subcommand is a file under `commands`; the modules beside it are what they share.
+
+mod commands;
+mod loader;
+mod options;
+mod process;
+mod program;
+mod progress;
+mod status;
+mod supervisor;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// A flight recorder and checking emulator for GPU kernels.
+#[derive(Parser)]
+#[command(name = "warptape", version, after_help = status::HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    let status = Arguments::parse().command.execute().unwrap_or_else(|failure| {
+        terminal::error(&failure.message);
+        failure.status
+    });
+    status.into()
+}

@@ -1,0 +1,148 @@
+//! The options that `run` and `check` share, and the reporting that they ask for.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use warptape_findings::{Checks, Severity};
+use warptape_relay::Settings;
+use warptape_report::{Report, Suppressions};
+
+use crate::status::{Failure, Status};
+use crate::terminal;
+
+const MAX_SUPPRESSION_BYTES: u64 = 16 << 20;
+
+#[derive(clap::Args)]
+pub struct CheckOptions {
+    /// `default` (memory,race,barrier,uninit,api), `all` (adds nan,overflow,order), `none`, or names joined
+    /// by commas
+    #[arg(long, value_name = "LIST", default_value = "default")]
+    checks: Checks,
+    /// Also write the findings to FILE.json or FILE.sarif; may be repeated
+    #[arg(long, value_name = "FILE")]
+    report: Vec<PathBuf>,
+    /// Leave out the findings that the rules in FILE match; may be repeated
+    #[arg(long, value_name = "FILE")]
+    suppress: Vec<PathBuf>,
+    /// Add a rule for each finding to FILE, for later use with --suppress
+    #[arg(long, value_name = "FILE")]
+    write_suppressions: Option<PathBuf>,
+    /// Worker threads; results do not depend on it [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=1024))]
+    threads: Option<u16>,
+    /// Pick another legal schedule of the work-items
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+impl CheckOptions {
+    pub fn settings(&self) -> Settings {
+        Settings { checks: self.checks, threads: self.threads.unwrap_or(0).into(), seed: self.seed }
+    }
+
+    /// Call it before the work, so that a wrong path costs no run. It changes no file.
+    pub fn reporter(&self) -> Result<Reporter, Failure> {
+        let mut reporter = Reporter { generated: self.write_suppressions.clone(), ..Reporter::default() };
+        for path in &self.suppress {
+            let text = read_rules(path)?;
+            reporter.suppressions.read(&text).map_err(|error| Failure::file("read", path, error))?;
+        }
+        for path in &self.report {
+            reporter.files.push((path.clone(), renderer(path)?));
+            probe_writable(path)?;
+        }
+        if let Some(path) = &self.write_suppressions {
+            probe_writable(path)?;
+            new_rules(path, &Report::default())?;
+        }
+        Ok(reporter)
+    }
+}
+
+type Render = fn(&Report) -> String;
+
+#[derive(Default)]
+pub struct Reporter {
+    suppressions: Suppressions,
+    files: Vec<(PathBuf, Render)>,
+    generated: Option<PathBuf>,
+}
+
+impl Reporter {
+    /// Writes the report's files, shows it on stderr with its summary, and gives the status that it calls for.
+    pub fn conclude(&self, mut report: Report) -> Status {
+        report.suppress(&self.suppressions);
+        let written = self.files.iter().map(|(path, render)| {
+            fs::write(path, render(&report)).map_err(|error| Failure::file("write", path, error))
+        });
+        let appended = self.generated.iter().map(|path| append_rules(path, &report));
+        let failures: Vec<_> = written.chain(appended).filter_map(Result::err).collect();
+        let status = show(&report);
+        terminal::say(&report.summary());
+        failures
+            .iter()
+            .inspect(|failure| terminal::error(&failure.message))
+            .fold(status, |all, one| all.or(one.status))
+    }
+}
+
+/// Shows a report on stderr without its summary, and gives the status that it calls for.
+pub fn show(report: &Report) -> Status {
+    terminal::write(&report.text(terminal::has_colour()));
+    if report.count(Severity::Error) > 0 {
+        Status::Errors
+    } else if !report.unsupported().is_empty() {
+        Status::Incomplete
+    } else if !report.interrupted.is_empty() {
+        Status::Interrupted
+    } else {
+        Status::Clean
+    }
+}
+
+fn renderer(path: &Path) -> Result<Render, Failure> {
+    let name = path.to_string_lossy().to_ascii_lowercase();
+    if name.ends_with(".sarif") || name.ends_with(".sarif.json") {
+        Ok(Report::sarif)
+    } else if name.ends_with(".json") || name.starts_with("/dev/") {
+        Ok(Report::json)
+    } else {
+        Err(Failure::file("write", path, "a report's name ends in .json or .sarif"))
+    }
+}
+
+fn probe_writable(path: &Path) -> Result<(), Failure> {
+    let probe = match fs::metadata(path) {
+        // Opening a named pipe would give its reader an early end.
+        Ok(metadata) if !metadata.is_file() && !metadata.is_dir() => Ok(()),
+        Ok(_) => OpenOptions::new().write(true).open(path).map(drop),
+        Err(_) => File::create(path).and_then(|_| fs::remove_file(fs::canonicalize(path)?)),
+    };
+    probe.map_err(|error| Failure::file("write", path, error))
+}
+
+fn read_rules(path: &Path) -> Result<String, Failure> {
+    let mut bytes = Vec::new();
+    match File::open(path).and_then(|file| file.take(MAX_SUPPRESSION_BYTES + 1).read_to_end(&mut bytes)) {
+        Ok(length) if length as u64 > MAX_SUPPRESSION_BYTES => {
+            Err(Failure::file("read", path, "a suppression file has at most 16 MiB"))
+        }
+        Ok(_) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+        Err(error) => Err(Failure::file("read", path, error)),
+    }
+}
+
+fn new_rules(path: &Path, report: &Report) -> Result<String, Failure> {
+    let present = if path.is_file() { read_rules(path)? } else { String::new() };
+    Suppressions::additions(&present, &report.findings())
+        .map_err(|error| Failure::file("add rules to", path, error))
+}
+
+fn append_rules(path: &Path, report: &Report) -> Result<(), Failure> {
+    let rules = new_rules(path, report)?;
+    let append = || -> io::Result<()> {
+        OpenOptions::new().append(true).create(true).open(path)?.write_all(rules.as_bytes())
+    };
+    append().map_err(|error| Failure::file("write", path, error))
+}

@@ -1,0 +1,170 @@
+//! A user's program with warptape's libraries inside it: its environment, its run, and what it sent back.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+use warptape_embedded::Installed;
+use warptape_findings::Unsupported;
+use warptape_relay::{Host, Library, MAX_DISTINCT, Message, Settings};
+use warptape_report::{Report, counted, thousands};
+
+use crate::progress::Bar;
+use crate::status::{Failure, Status};
+use crate::{loader, process, terminal};
+
+pub struct Program {
+    /// Its standard streams are warptape's own.
+    pub command: Command,
+    pub host: Host,
+    libraries: Vec<Installed>,
+    _directory: TempDir,
+}
+
+/// A program that has ended, with all the processes that it started.
+pub struct Ended {
+    pub report: Report,
+    /// The program's own, unless errors were found that the report has no room for.
+    pub status: Status,
+}
+
+impl Program {
+    /// `words` are the program and its arguments.
+    pub fn new(words: &[OsString]) -> Result<Self, Failure> {
+        let (name, arguments) = words.split_first().ok_or_else(|| Failure::usage("no program was given"))?;
+        let attempt = |parent: PathBuf| -> io::Result<_> {
+            let directory = warptape_embedded::private_directory(&parent)?;
+            Ok((Host::create(directory.path())?, directory))
+        };
+        let [first, others @ ..] = warptape_embedded::temporary_directories();
+        let (host, directory) = attempt(first)
+            .or_else(|error| others.into_iter().find_map(|parent| attempt(parent).ok()).ok_or(error))
+            .map_err(cannot_set_up)?;
+        let mut command = Command::new(name);
+        command.args(arguments).env(warptape_relay::VARIABLE, host.directory());
+        Ok(Self { command, host, libraries: Vec::new(), _directory: directory })
+    }
+
+    /// Puts a library on disk for the length of the run, and gives its path.
+    pub fn install(&mut self, library: Library) -> Result<PathBuf, Failure> {
+        let installed = warptape_embedded::install(library).map_err(Failure::incomplete)?;
+        let path = installed.path().to_owned();
+        self.libraries.push(installed);
+        Ok(path)
+    }
+
+    /// Makes the emulator the program's only OpenCL platform.
+    pub fn use_virtual_device(&mut self, settings: &Settings) -> Result<(), Failure> {
+        let library = self.install(Library::VirtualDevice)?;
+        // A directory, with its slash, is the one form of OCL_ICD_VENDORS that every loader takes.
+        let vendors = self.host.directory().join("vendors/");
+        fs::create_dir(&vendors)
+            .and_then(|()| {
+                fs::write(vendors.join("warptape.icd"), [library.as_os_str().as_bytes(), b"\n"].concat())
+            })
+            .and_then(|()| self.host.set_settings(settings))
+            .map_err(cannot_set_up)?;
+        self.command.env("OCL_ICD_VENDORS", &vendors).env("OPENCL_VENDOR_PATH", &vendors);
+        // These add platforms, or choose among those that are now hidden.
+        for variable in ["OCL_ICD_FILENAMES", "OCL_ICD_DEFAULT_PLATFORM", "PYOPENCL_CTX", "PYOPENCL_TEST"] {
+            self.command.env_remove(variable);
+        }
+        Ok(())
+    }
+
+    /// Runs it to its end. An error means that it never started. The user is told if it died of a signal, or
+    /// never loaded the library `expected`.
+    pub fn run(mut self, expected: Library) -> Result<Ended, Failure> {
+        let name = PathBuf::from(self.command.get_program());
+        let mut bar = Bar::new();
+        let exit = process::run(&mut self.command, || follow(&mut self.host, &mut bar));
+        drop(bar);
+        let exit = exit.map_err(|error| cannot_start(&name, &error))?;
+        tell_notices(self.host.poll());
+        if let Some(signal) = exit.signal() {
+            let during =
+                self.host.progress().map(|at| format!(" during launch {} of `{}`", at.launch, at.kernel));
+            let cause = process::signal_name(signal);
+            terminal::say(&format!("{} was ended by {cause}{}", name.display(), during.unwrap_or_default()));
+        }
+        if !self.host.was_loaded(expected) {
+            let hint = loader::open().err().map(|fix| format!("\n{fix}")).unwrap_or_default();
+            terminal::warn(&format!("{} never used OpenCL, so warptape saw nothing{hint}", name.display()));
+        }
+
+        let received = self.host.finish();
+        let mut report = Report::default();
+        report.launches = received.launches;
+        for message in received.messages {
+            match message {
+                Message::Finding(finding) => report.add_finding(*finding),
+                Message::Unsupported(gap) => report.add_unsupported(gap),
+                Message::Interrupted(stop) => report.interrupted.push(stop),
+                Message::Notice(_) => {}
+            }
+        }
+        if received.lost > 0 {
+            let message = format!(
+                "cannot report {}: a run has room for {} different ones, and needs space in its temporary directory",
+                counted(received.lost, "further finding"),
+                thousands(MAX_DISTINCT)
+            );
+            report.add_unsupported(Unsupported { message, kernel: None, launch: None, location: None });
+        }
+        let status = match (exit.signal(), exit.code()) {
+            _ if received.lost_errors > 0 => Status::Errors,
+            (Some(signal), _) => Status::signal(signal),
+            (_, Some(code @ 1..)) => Status::Own(code as u8),
+            _ => Status::Clean,
+        };
+        Ok(Ended { report, status })
+    }
+}
+
+fn follow(host: &mut Host, bar: &mut Bar) {
+    let news = host.poll();
+    if news.iter().any(|message| matches!(message, Message::Notice(_))) {
+        bar.hide();
+        tell_notices(news);
+    }
+    // Announced before the progress is read, so that a launch cannot end unseen between the two.
+    host.set_bar_shown(bar.is_due());
+    match host.progress() {
+        Some(at) => bar.show(
+            &format!("launch {} of `{}`", at.launch, at.kernel),
+            at.groups_done as f64 / at.groups as f64,
+        ),
+        None => bar.hide(),
+    }
+    host.set_bar_shown(bar.is_due());
+}
+
+fn tell_notices(messages: &[Message]) {
+    for message in messages {
+        if let Message::Notice(text) = message {
+            terminal::warn(text);
+        }
+    }
+}
+
+fn cannot_set_up(error: io::Error) -> Failure {
+    Failure::incomplete(format!("cannot write temporary files: {error}; set TMPDIR to a writable directory"))
+}
+
+fn cannot_start(name: &Path, error: &io::Error) -> Failure {
+    let on_path = !name.as_os_str().as_bytes().contains(&b'/');
+    let cause = match error.kind() {
+        ErrorKind::NotFound if on_path && name.is_file() => {
+            format!("command not found; the file here is ./{}", name.display())
+        }
+        ErrorKind::NotFound if on_path => "command not found".to_owned(),
+        ErrorKind::NotFound if name.is_file() => "the interpreter that it names does not exist".to_owned(),
+        _ => error.to_string(),
+    };
+    Failure::file("run", name, cause)
+}

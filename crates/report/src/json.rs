@@ -1,0 +1,43 @@
+//! The JSON report. Its keys are a promise: later schemas only add to them.
+
+use serde::Serialize;
+use warptape_findings::{Finding, Interrupted, Unsupported};
+
+use crate::Report;
+
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    launches: u64,
+    unsupported: Vec<&'a Unsupported>,
+    findings: Vec<Numbered<'a>>,
+    suppressed: Vec<&'a Finding>,
+    interrupted: &'a [Interrupted],
+}
+
+#[derive(Serialize)]
+struct Numbered<'a> {
+    number: u64,
+    #[serde(flatten)]
+    finding: &'a Finding,
+}
+
+impl Report {
+    pub fn json(&self) -> String {
+        pretty(&Document {
+            schema: 1,
+            launches: self.launches,
+            unsupported: self.unsupported(),
+            findings: (1..)
+                .zip(self.findings())
+                .map(|(number, finding)| Numbered { number, finding })
+                .collect(),
+            suppressed: self.suppressed(),
+            interrupted: &self.interrupted,
+        })
+    }
+}
+
+pub fn pretty(document: &impl Serialize) -> String {
+    serde_json::to_string_pretty(document).expect("reports have no maps with keys other than strings") + "\n"
+}

@@ -1,0 +1,67 @@
+//! Spells numbers, kinds and users' text.
+
+use warptape_findings::{Finding, Kind};
+
+/// Text that is safe on a terminal and stays on one line: control characters, and those that reorder what
+/// follows them, are spelled out.
+pub fn escape(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// `4,096`
+pub fn thousands(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
+    }
+}
+
+/// `1 error`, `4,096 launches`
+pub fn counted(number: u64, noun: &str) -> String {
+    let ending = match number {
+        1 => "",
+        _ if noun.ends_with("ch") || noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", thousands(number))
+}
+
+/// `3`, or `(3, 0)` in more dimensions.
+pub fn id(id: &[u64]) -> String {
+    let list = id.iter().map(u64::to_string).collect::<Vec<_>>().join(", ");
+    if id.len() == 1 { list } else { format!("({list})") }
+}
+
+/// As JSON spells it.
+pub fn kind_name(kind: Kind) -> String {
+    serde_json::json!(kind).as_str().unwrap_or_default().to_owned()
+}
+
+/// ``in launch 3 of `reduce` ``, or as much of that as is known.
+pub fn occasion(launch: Option<u64>, kernel: Option<&str>) -> Option<String> {
+    match (launch, kernel) {
+        (Some(launch), Some(kernel)) => Some(format!("in launch {launch} of `{kernel}`")),
+        (Some(launch), None) => Some(format!("in launch {launch}")),
+        (None, Some(kernel)) => Some(format!("in `{kernel}`")),
+        (None, None) => None,
+    }
+}
+
+/// ``in launch 3 of `reduce`, group 0; 4,096 times in all``
+pub fn circumstances(finding: &Finding) -> Option<String> {
+    let first =
+        occasion(finding.launch, finding.kernel.as_deref()).map(|occasion| match &finding.work_item {
+            Some(item) => format!("{occasion}, group {}", id(&item.group)),
+            None => occasion,
+        });
+    let repeats = (finding.count > 1).then(|| format!("{} times in all", thousands(finding.count)));
+    first.into_iter().chain(repeats).reduce(|first, repeats| format!("{first}; {repeats}"))
+}
