@@ -99,6 +99,13 @@ fn describe_unmangled(symbol: &str) -> String {
         Some(name) if stem != symbol => format!("the built-in function `{name}`"),
         _ if stem != symbol && stem.contains("_pipe") => format!("the built-in function `{stem}`"),
         _ if stem == "translate_sampler_initializer" => "a sampler".to_owned(),
-        _ => format!("a call of `{symbol}`, which the program does not define"),
+        _ => format!("a call of `{symbol}{NOT_DEFINED}"),
     }
+}
+
+const NOT_DEFINED: &str = "`, which the program does not define";
+
+/// The function's name, if this error of [`expand`] is about no built-in: a linker would have refused the call.
+pub fn undefined_function(error: &str) -> Option<&str> {
+    error.strip_prefix("a call of `")?.strip_suffix(NOT_DEFINED).filter(|name| !name.starts_with("__"))
 }

@@ -27,7 +27,7 @@ pub fn expand(c: &Call) -> Option<Vec<Value>> {
         "sub_group_id" => sub_group(),
         "sub_group_local_id" => sub_group_local_id(c),
         "sub_group_size" => c.op(MinU, [c.op(Sub, [size(), c.op(Mul, [sub_group(), width()])]), width()]),
-        "max_sub_group_size" => c.op(MinU, [size(), width()]),
+        "max_sub_group_size" => width(),
         "num_sub_groups" | "enqueued_num_sub_groups" => {
             c.op(DivU, [c.op(Add, [size(), c.constant(Type::I32, (SUB_GROUP_SIZE - 1).into())]), width()])
         }

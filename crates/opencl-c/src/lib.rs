@@ -4,6 +4,7 @@
 //! [`build`] compiles units, which may be a stranger's. It shows clang a file system that holds the unit's
 //! own files and nothing else, so it does not matter how the source spells a path.
 
+mod binary;
 mod cache;
 mod capture;
 mod clang;
@@ -12,12 +13,14 @@ mod device;
 mod options;
 mod stage;
 mod text;
+mod unpack;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use warptape_ir::ValidModule;
 
+pub use binary::{Binary, Stage};
 pub use capture::capture;
 pub use clang::{Clang, INSTALL_CLANG, find_clang};
 pub use compile::{build, build_with, compile};
@@ -58,6 +61,11 @@ impl Unit {
     /// directory. A stranger's may lead anywhere.
     pub fn headers(&self) -> impl Iterator<Item = (&str, &[u8])> {
         self.headers.iter().flat_map(|file| file.paths.iter().map(|path| (&path[..], &file.text[..])))
+    }
+
+    /// The same headers, options and device, around an edited source.
+    pub fn with_source(&self, source: &[u8]) -> Self {
+        Self { source: source.to_vec(), ..self.clone() }
     }
 
     pub fn device(&self) -> Option<&DeviceTraits> {

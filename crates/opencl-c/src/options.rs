@@ -46,6 +46,8 @@ const VENDORS: &[&str] = &[
     "-save-temps",
 ];
 
+const MATH_MACROS: [&str; 2] = ["-D__FINITE_MATH_ONLY__=1", "-D__FAST_RELAXED_MATH__=1"];
+
 pub fn clang_args(options: &str) -> Result<Vec<String>, BuildError> {
     if options.len() > MAX_BYTES {
         return Err(BuildError::Unsupported(format!("the build options are longer than {MAX_BYTES} bytes")));
@@ -58,8 +60,8 @@ pub fn clang_args(options: &str) -> Result<Vec<String>, BuildError> {
             "-w" | "-cl-single-precision-constant" => args.push(word),
             // Only the macros: with the options themselves, clang would fold away tests for NaN.
             "-cl-fast-relaxed-math" | "-cl-finite-math-only" => {
-                args.extend(["-U__FINITE_MATH_ONLY__".into(), "-D__FINITE_MATH_ONLY__=1".into()]);
-                args.extend((word == "-cl-fast-relaxed-math").then(|| "-D__FAST_RELAXED_MATH__=1".into()));
+                args.extend(["-U__FINITE_MATH_ONLY__".into(), MATH_MACROS[0].into()]);
+                args.extend((word == "-cl-fast-relaxed-math").then(|| MATH_MACROS[1].into()));
             }
             _ if DROPPED.contains(&&word[..]) || VENDORS.iter().any(|start| word.starts_with(start)) => {}
             _ if is_warning(&word) => args.push(word),
@@ -74,6 +76,20 @@ pub fn clang_args(options: &str) -> Result<Vec<String>, BuildError> {
         }
     }
     args.push(format!("-cl-std=CL{standard}"));
+    Ok(args)
+}
+
+/// The allow-listed options that another OpenCL compiler needs to build the same code, one a word.
+pub fn device_args(options: &str) -> Result<Vec<String>, BuildError> {
+    let words = split(options)?;
+    let mut args = clang_args(options)?;
+    args.retain(|arg| arg.starts_with("-D") && !MATH_MACROS.contains(&&arg[..]) || arg.starts_with("-I"));
+    let tunes = |word: &String| {
+        (word.starts_with("-cl-") || word == "-w")
+            && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-=.".contains(&byte))
+            && !VENDORS.iter().any(|start| word.starts_with(start))
+    };
+    args.extend(words.into_iter().filter(tunes));
     Ok(args)
 }
 

@@ -118,9 +118,7 @@ impl<'a> Job<'a> {
             // A working directory that has been deleted holds no headers.
             View::Machine => env::current_dir().unwrap_or_else(|_| root.to_owned()),
             View::Nothing => {
-                // Deep enough that no relative path meets an absolute one.
-                let depth = self.unit.headers().map(|(path, _)| climb(path)).max().unwrap_or(0);
-                let directory = root.join("d/".repeat(depth + 1));
+                let directory = working_directory(self.unit, root);
                 fs::create_dir_all(&directory)?;
                 directory
             }
@@ -151,6 +149,12 @@ impl<'a> Job<'a> {
     }
 }
 
+/// Stands for the program's working directory: so deep under `root` that no relative path leads out.
+pub fn working_directory(unit: &Unit, root: &Path) -> PathBuf {
+    let depth = unit.headers().map(|(path, _)| climb(path)).max().unwrap_or(0);
+    root.join("d/".repeat(depth + 1))
+}
+
 fn scratch_directory() -> io::Result<TempDir> {
     use std::os::unix::fs::PermissionsExt;
     let mut builder = tempfile::Builder::new();
@@ -160,7 +164,7 @@ fn scratch_directory() -> io::Result<TempDir> {
     })
 }
 
-fn check_size(unit: &Unit) -> Result<(), BuildError> {
+pub fn check_size(unit: &Unit) -> Result<(), BuildError> {
     let bytes = unit.source.len() + unit.headers.iter().map(|header| header.text.len()).sum::<usize>();
     let odd = |path: &str| {
         path.len() > MAX_PATH_BYTES
