@@ -1,0 +1,141 @@
+//! This process's emulator, and its line to the `warptape` command. All that a launch finds is sent before
+//! the launch returns. With no command listening, the default checks run and speak on stderr.
+
+use std::io::Write;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use warptape_checks::{Control, Emulator, Options, Outcome};
+use warptape_findings::{self as findings, Check, Location, Unsupported};
+use warptape_launch::{Arg, BufferAccess, LaunchState};
+use warptape_relay::{Library, Relay, Running, Settings};
+
+use crate::host::{self, fork::PerProcess};
+
+/// Below a main thread's 8 MiB, so that the usual launch does not pay for a new stack.
+const EMULATOR_STACK: usize = 4 << 20;
+
+pub struct Session {
+    relay: Option<&'static Relay>,
+    settings: Settings,
+    emulator: Emulator,
+}
+
+/// A signal stopped the launch.
+pub struct Interrupted;
+
+pub fn get() -> &'static Session {
+    static SESSION: PerProcess<Session> = PerProcess::new();
+    SESSION.get_or_init(|| {
+        let relay = Relay::get().inspect(|relay| relay.loaded(Library::VirtualDevice));
+        let settings = relay.map(Relay::settings).unwrap_or_default();
+        let options = Options { checks: settings.checks, threads: settings.threads, seed: settings.seed };
+        Session { relay, settings, emulator: host::isolated(EMULATOR_STACK, || Emulator::new(options)) }
+    })
+}
+
+pub fn next_launch_number() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+impl Session {
+    /// Without the `uninit` check, all memory counts as defined and needs no shadow.
+    pub fn tracks_definedness(&self) -> bool {
+        self.settings.checks.has(Check::Uninit)
+    }
+
+    /// Makes the run incomplete.
+    pub fn unsupported(&self, message: String) {
+        self.send_gap(&gap(message));
+    }
+
+    /// A launch that cannot be emulated is reported, and the program goes on with what it wrote so far.
+    pub fn launch(&self, number: u64, state: &mut LaunchState) -> Result<(), Interrupted> {
+        let control = Control::default();
+        let Some(relay) = self.relay else { return self.run(number, state, &control) };
+        let running = Running {
+            kernel: &state.launch.kernel.clone(),
+            launch: number,
+            groups: state.launch.geometry.group_count(),
+            groups_done: &control.groups_done,
+            interrupt: &control.interrupt,
+        };
+        relay.watch(running, || self.run(number, state, &control))
+    }
+
+    fn run(&self, number: u64, state: &mut LaunchState, control: &Control) -> Result<(), Interrupted> {
+        let outcome =
+            host::catch_panic(|| host::isolated(EMULATOR_STACK, || self.emulator.run(state, control)));
+        let outcome = outcome.unwrap_or_else(|panic| Outcome {
+            unsupported: vec![gap(format!(
+                "cannot emulate the launch, because of a bug in warptape: {panic}"
+            ))],
+            ..Outcome::default()
+        });
+        if !outcome.completed {
+            define_outputs(state);
+        }
+        if let Some(relay) = self.relay
+            && (outcome.completed || outcome.unsupported.is_empty())
+        {
+            relay.count_launch();
+        }
+        let kernel = &state.launch.kernel;
+        for mut finding in outcome.findings {
+            finding.launch = Some(number);
+            match self.relay {
+                Some(relay) => relay.finding(&finding),
+                None => say(&finding.message, finding.location.as_ref()),
+            }
+        }
+        for gap in outcome.unsupported {
+            self.send_gap(&Unsupported { kernel: Some(kernel.clone()), launch: Some(number), ..gap });
+        }
+        // After the findings, since a closed pipe kills the program here.
+        if !outcome.printed.is_empty() {
+            host::print(&outcome.printed);
+        }
+        if outcome.completed || !control.interrupt.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        if let Some(relay) = self.relay {
+            relay.interrupted(findings::Interrupted {
+                kernel: kernel.clone(),
+                launch: number,
+                places: outcome.interrupted,
+            });
+        }
+        Err(Interrupted)
+    }
+
+    fn send_gap(&self, gap: &Unsupported) {
+        match self.relay {
+            Some(relay) => relay.unsupported(gap),
+            None => say(&gap.message, gap.location.as_ref()),
+        }
+    }
+}
+
+fn gap(message: String) -> Unsupported {
+    Unsupported { message, kernel: None, launch: None, location: None }
+}
+
+/// What a launch that stopped early could have written must not raise `uninit` findings in later ones.
+fn define_outputs(state: &mut LaunchState) {
+    for arg in &state.launch.args {
+        if let Arg::Buffer(view) = arg
+            && matches!(view.access, BufferAccess::ReadWrite | BufferAccess::WriteOnly)
+        {
+            state.memory[view.allocation]
+                .defined
+                .define(view.offset as usize..(view.offset + view.size) as usize);
+        }
+    }
+}
+
+fn say(message: &str, location: Option<&Location>) {
+    let place = location.map(|at| format!("{}:{}: ", at.file, at.line)).unwrap_or_default();
+    let text = format!("warptape: {place}{message}").replace(char::is_control, " ");
+    // A closed stderr is the program's business.
+    let _ = writeln!(std::io::stderr(), "{text}");
+}
