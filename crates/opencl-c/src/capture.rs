@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::stage::{Job, MAX_BYTES, OWN_DIRECTORY, View, normalise};
+use crate::stage::{Declarations, Job, MAX_BYTES, OWN_DIRECTORY, View, normalise};
 use crate::{BuildError, Header, Request, SOURCE_NAME, Unit, find_clang, options, text};
 
 /// Gathers a live program's headers from this machine, relative to the working directory. It needs no clang
@@ -31,7 +31,7 @@ pub fn capture(request: &Request) -> Result<Unit, BuildError> {
         }
     }
     let action = ["-Eonly", "-w", "-sys-header-deps", "-MV", "-MT", "unit", "-dependency-file"];
-    let (rule, _) = Job::new(find_clang()?, &unit)?.run(View::Machine, &action)?;
+    let (rule, _) = Job::new(find_clang()?, &unit, Declarations::Table)?.run(View::Machine, &action)?;
     let on_disk =
         |path: &&str| !path.starts_with(OWN_DIRECTORY) && !known.contains(&normalise(Path::new(path)));
     unit.headers.extend(read_headers(&prerequisites(&rule).filter(on_disk).collect::<Vec<_>>())?);

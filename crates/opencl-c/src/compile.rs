@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use warptape_ir::{Arena, Module, Op};
 
 use crate::cache::{self, Key};
-use crate::stage::{Job, View, normalise};
+use crate::stage::{Declarations, Job, View, normalise};
 use crate::{BuildError, Built, Clang, SOURCE_NAME, Unit, find_clang, text};
 
 /// How many modules a process remembers. Test suites build the same few programs over and over.
@@ -95,12 +95,16 @@ fn prepare(unit: &Unit) -> Unit {
 
 /// LLVM IR as text, and the log.
 fn translate(clang: &Clang, unit: &Unit) -> Result<(String, String), BuildError> {
-    let job = Job::new(clang, unit)?;
+    let job = Job::new(clang, unit, Declarations::Table)?;
     let key = cache::key(&job);
     if let Some(output) = cache::load(&key) {
         return Ok(output);
     }
-    let output = job.run(View::Nothing, &["-emit-llvm", "-o"])?;
+    let run = |job: Job| job.run(View::Nothing, &["-emit-llvm", "-o"]);
+    let output = match run(job) {
+        Err(BuildError::Source(_)) => run(Job::new(clang, unit, Declarations::Header)?)?,
+        other => other?,
+    };
     cache::store(&key, &output);
     Ok(output)
 }

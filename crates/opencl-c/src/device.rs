@@ -72,19 +72,21 @@ impl<'a> Macros<'a> {
         let define = |text: &mut String, name: &str| {
             let _ = writeln!(text, "#ifndef {name}\n#define {name} 1\n#endif");
         };
-        for line in base_header.lines() {
-            if let ["#define", name, "1"] = line.split_whitespace().collect::<Vec<_>>()[..]
-                && (name.starts_with("cl_") || name.starts_with("__opencl_c_"))
-                && !self.extensions.contains(name)
-                && !self.features.contains(name)
-                && !DECLARING.contains(&name)
-            {
+        let claimed =
+            base_header.lines().filter_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+                ["#define", name, "1"] if name != STEERS_DECLARATIONS => Some(name),
+                _ => None,
+            });
+        let correct = |text: &mut String, prefix: &str, names: &BTreeSet<&str>| {
+            for name in claimed.clone().filter(|name| name.starts_with(prefix) && !names.contains(name)) {
                 let _ = writeln!(text, "#undef {name}");
             }
-        }
-        self.extensions.iter().for_each(|name| define(&mut text, name));
+            names.iter().for_each(|name| define(text, name));
+        };
+        correct(&mut text, "cl_", &self.extensions);
+        // Before 3.0, no feature is optional.
         text += "#if __OPENCL_C_VERSION__ >= 300\n";
-        self.features.iter().for_each(|name| define(&mut text, name));
+        correct(&mut text, "__opencl_c_", &self.features);
         text += "#endif\n#undef __IMAGE_SUPPORT__\n";
         if self.images {
             define(&mut text, "__IMAGE_SUPPORT__");
@@ -93,8 +95,8 @@ impl<'a> Macros<'a> {
     }
 }
 
-/// Macros that are named like features, but only steer which built-ins clang declares.
-const DECLARING: [&str; 1] = ["__opencl_c_named_address_space_builtins"];
+/// Named like a feature, but it only steers which built-ins clang declares.
+const STEERS_DECLARATIONS: &str = "__opencl_c_named_address_space_builtins";
 
 /// 120 for `OpenCL 1.2 anything`.
 fn version(text: &str) -> Option<u32> {

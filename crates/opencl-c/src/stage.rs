@@ -40,7 +40,8 @@ const FIXED_ARGS: &[&str] = &[
     "-ferror-limit",
     "19",
     "-cl-kernel-arg-info",
-    "-fdeclare-opencl-builtins",
+    // clang wrongly warns of enabling several extensions that the device has, which `-Werror` makes fatal.
+    "-Wno-ignored-pragmas",
     "-nostdsysteminc",
     "-nobuiltininc",
     // No clock reaches a result.
@@ -59,6 +60,16 @@ pub enum View {
     Machine,
 }
 
+/// How clang learns the built-in functions.
+#[derive(Clone, Copy)]
+pub enum Declarations {
+    /// From its own table. That is quick, but has gaps: clang 14 lacks `vload_half`, and all lack most
+    /// vendors' extensions.
+    Table,
+    /// From `opencl-c.h`, which takes several times as long as most programs do.
+    Header,
+}
+
 /// All that decides what clang makes of a unit.
 #[derive(serde::Serialize)]
 pub struct Job<'a> {
@@ -71,7 +82,7 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    pub fn new(clang: &'a Clang, unit: &'a Unit) -> Result<Self, BuildError> {
+    pub fn new(clang: &'a Clang, unit: &'a Unit, declarations: Declarations) -> Result<Self, BuildError> {
         check_size(unit)?;
         let macros = Macros::of(unit.device());
         let mut args: Vec<_> = FIXED_ARGS.iter().map(|&arg| arg.to_owned()).collect();
@@ -80,10 +91,13 @@ impl<'a> Job<'a> {
         let base = fs::read_to_string(&clang.base_header).map_err(|error| {
             BuildError::NoCompiler(format!("cannot read `{}`: {error}", clang.base_header.display()))
         })?;
-        let prelude = format!(
-            "#pragma clang system_header\n#include \"opencl-c-base.h\"\n{}",
-            macros.corrections(&base)
-        );
+        let mut prelude = "#pragma clang system_header\n#include \"opencl-c-base.h\"\n".to_owned();
+        prelude += &macros.corrections(&base);
+        prelude += include_str!("sub_groups.h");
+        match declarations {
+            Declarations::Table => args.push("-fdeclare-opencl-builtins".into()),
+            Declarations::Header => prelude += "#include \"opencl-c.h\"\n",
+        }
         Ok(Self { clang, compiler: &clang.identity, unit, args, prelude })
     }
 
@@ -133,6 +147,7 @@ impl<'a> Job<'a> {
         let write = |name: &str, text: &[u8]| fs::write(root.join(name), text).map(|()| root.join(name));
         let own = Path::new(OWN_DIRECTORY);
         show(&self.clang.base_header, &own.join("opencl-c-base.h"));
+        show(&self.clang.base_header.with_file_name("opencl-c.h"), &own.join("opencl-c.h"));
         show(&write("prelude", self.prelude.as_bytes())?, &own.join("device.h"));
         show(&write("source", &self.unit.source)?, Path::new(SOURCE_NAME));
         for (number, header) in self.unit.headers.iter().enumerate() {
