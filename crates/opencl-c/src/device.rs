@@ -38,18 +38,22 @@ impl<'a> Macros<'a> {
             };
         };
         let plain = |name: &&str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        let names = device.extensions.split_whitespace().filter(|name| name.starts_with("cl")).filter(plain);
-        let mut extensions: BTreeSet<_> = names.collect();
+        let names = device.extensions.split_whitespace().filter(plain);
+        let mut extensions: BTreeSet<_> = names.clone().filter(|name| name.starts_with("cl")).collect();
+        let listed: BTreeSet<_> = names.filter(|name| name.starts_with("__opencl_c_")).collect();
+        if !listed.is_empty() {
+            features = listed;
+        } else if !extensions.iter().any(|name| name.contains("_subgroup")) {
+            features.remove("__opencl_c_subgroups");
+        }
         // clang rejects a feature without its extension, and the reverse.
         if !device.images {
             extensions.remove("cl_khr_3d_image_writes");
         }
         for (feature, present) in [
             ("__opencl_c_fp64", extensions.contains("cl_khr_fp64")),
-            ("__opencl_c_subgroups", extensions.iter().any(|name| name.contains("_subgroup"))),
             ("__opencl_c_3d_image_writes", extensions.contains("cl_khr_3d_image_writes")),
             ("__opencl_c_images", device.images),
-            ("__opencl_c_read_write_images", device.images),
         ] {
             match present {
                 true => features.insert(feature),

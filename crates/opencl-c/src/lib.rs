@@ -88,7 +88,8 @@ pub struct Request<'a> {
 pub struct DeviceTraits {
     /// `CL_DEVICE_VERSION`
     pub version: String,
-    /// `CL_DEVICE_EXTENSIONS`
+    /// `CL_DEVICE_EXTENSIONS`, and then the names in `CL_DEVICE_OPENCL_C_FEATURES` if the device has that
+    /// list, all separated by spaces. Without them, it is taken to have the emulator's features.
     pub extensions: String,
     pub images: bool,
 }
