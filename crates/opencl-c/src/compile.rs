@@ -63,8 +63,10 @@ fn link(clang: &Clang, units: &[Unit]) -> Result<Built, BuildError> {
         files.push((name, prepared));
     }
     let texts: Vec<_> = texts.iter().map(String::as_str).collect();
-    let mut module =
-        warptape_llvm::read(&texts).map_err(|error| BuildError::Unsupported(error.to_string()))?;
+    let mut module = warptape_llvm::read(&texts).map_err(|error| match error {
+        warptape_llvm::ReadError::Link(errors) => BuildError::Source(format!("{log}{errors}\n")),
+        gap => BuildError::Unsupported(gap.to_string()),
+    })?;
     attach_texts(&mut module, &files);
     let module = warptape_ir::validate(module).map_err(|error| BuildError::Unsupported(error.to_string()))?;
     // A recorded device did link this, so there the function is one of its compiler's own.
