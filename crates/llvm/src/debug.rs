@@ -155,7 +155,12 @@ impl<'t, 'p> DebugReader<'t, 'p> {
             }
         };
         let var = &self.info.vars[source];
-        Some(Described { source, name: var.name.clone(), element: var.ty.map(|ty| self.types.element(ty)) })
+        Some(Described {
+            source,
+            name: var.name.clone(),
+            is_param: var.param.is_some(),
+            element: var.ty.map(|ty| self.types.element(ty)),
+        })
     }
 }
 
@@ -164,6 +169,7 @@ pub struct Described {
     pub source: SourceVarId,
     pub name: Arc<str>,
     pub element: Option<Element>,
+    pub is_param: bool,
 }
 
 fn position(node: &Node, file: Option<FileId>) -> Option<Position> {

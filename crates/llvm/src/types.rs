@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use warptape_ir::{Arena, Element, Id, Scalar, Space, Type, id};
+use warptape_ir::{Arena, Element, Id, MAX_OBJECT_SIZE, Scalar, Space, Type, id};
 
 use crate::layout::DataLayout;
 use crate::syntax::{Operand, UnitId};
@@ -15,8 +15,6 @@ id!(TypeId);
 
 /// The most scalars that a value in registers may have. clang moves anything large with `memcpy`.
 const MAX_SCALARS: u64 = 4096;
-/// Keeps every sum of sizes and offsets far from overflow.
-const MAX_SIZE: u64 = 1 << 48;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Kind<'t> {
@@ -108,7 +106,7 @@ impl<'t> Types<'t> {
             self.layouts[ty.index()] = Some(None);
             let layout = self.lay_out(ty, depth + 1);
             self.layouts[ty.index()] =
-                Some(layout.filter(|it| it.depth <= MAX_NESTING && it.size <= MAX_SIZE));
+                Some(layout.filter(|it| it.depth <= MAX_NESTING && it.size <= MAX_OBJECT_SIZE));
         }
         self.layouts[ty.index()].as_ref()?.as_ref()
     }
@@ -142,7 +140,7 @@ impl<'t> Types<'t> {
                     let align = if packed { 1 } else { field.align };
                     let offset = layout.size.next_multiple_of(align);
                     layout.offsets.push(offset);
-                    layout.size = Some(offset + field.size).filter(|&size| size <= MAX_SIZE)?;
+                    layout.size = Some(offset + field.size).filter(|&size| size <= MAX_OBJECT_SIZE)?;
                     layout.align = layout.align.max(align);
                     layout.weight = layout.weight.saturating_add(field.weight);
                     layout.depth = layout.depth.max(field.depth + 1);

@@ -85,9 +85,9 @@ impl<'t> Lowerer<'t, '_, '_> {
             _ => return self.lanewise(op, &[left, right]),
         };
         if bits > 64 {
-            return Err("arithmetic on more than 64 bits".into());
+            return self.wide_binary(op, left, right);
         }
-        let signed = matches!(op, Pure::DivS | Pure::RemS | Pure::ShrS | Pure::MinS | Pure::MaxS);
+        let signed = matches!(op, Pure::DivS | Pure::RemS | Pure::ShrS);
         self.each_lane(&[left, right], |this, args| {
             let args = [args[0], args[1]].map(|arg| this.widened(arg, bits, signed));
             let result = this.builder.pure(op, &args);
@@ -103,7 +103,7 @@ impl<'t> Lowerer<'t, '_, '_> {
     ) -> Result<Values, Gap> {
         let bits = self.types.bits(self.types.lanes(left.ty).0).ok_or(ILL_TYPED)?;
         if bits > 64 {
-            return Err("arithmetic on more than 64 bits".into());
+            return self.wide_compare(holds, left, right);
         }
         self.each_lane(&[left, right], |this, args| {
             let args = [args[0], args[1]].map(|arg| this.widened(arg, bits, is_signed(holds)));

@@ -16,13 +16,13 @@ impl<'t> Lowerer<'t, '_, '_> {
         }
         let is_wide = |ty| self.types.bits(ty) > Some(64);
         if is_wide(operand.ty) || is_wide(ty) {
-            return Err("arithmetic on more than 64 bits".into());
+            return self.wide_cast(cast, operand, ty);
         }
         let lanes = values.into_iter().zip(sources).zip(targets);
         Ok(lanes.map(|((value, from), to)| self.convert(cast, value, from, to)).collect())
     }
 
-    fn convert(&mut self, cast: Cast, value: Value, from: Leaf, to: Leaf) -> Value {
+    pub(super) fn convert(&mut self, cast: Cast, value: Value, from: Leaf, to: Leaf) -> Value {
         let rounding = Rounding::NearestEven;
         match cast {
             Cast::Reinterpret => self.bitcast(value, to.ty),

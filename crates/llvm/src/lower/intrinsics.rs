@@ -25,8 +25,10 @@ impl<'t> Lowerer<'t, '_, '_> {
         match (first, second, &operands[..]) {
             ("lifetime", "start", [.., pointer]) => {
                 let pointer = self.scalar(pointer)?;
-                let slot = self.slots.get(&pointer);
-                Ok(slot.map(|&slot| self.builder.emit(Op::Declare(slot), &[], &[])).unwrap_or_default())
+                if let Some(&slot) = self.slots.get(&pointer) {
+                    self.declare(slot);
+                }
+                Ok(Values::new())
             }
             ("lifetime", "end", _) | ("assume" | "donothing" | "sideeffect" | "prefetch", ..) => {
                 Ok(Values::new())
@@ -180,7 +182,7 @@ impl<'t> Lowerer<'t, '_, '_> {
     }
 
     /// The other half moves by the width less the count. Two steps keep a count of zero right.
-    fn funnel_shift(&mut self, left: bool, args: &[Value]) -> Value {
+    pub(super) fn funnel_shift(&mut self, left: bool, args: &[Value]) -> Value {
         let (kept, other, forth, back) = match left {
             true => (args[0], args[1], Pure::Shl, Pure::ShrU),
             false => (args[1], args[0], Pure::ShrU, Pure::Shl),

@@ -16,7 +16,10 @@ const MAX_ELEMENTS: usize = 16;
 impl<'t> Lowerer<'t, '_, '_> {
     /// A new slot's address.
     pub(super) fn slot(&mut self, of: TypeId, count: u64) -> Result<Value, Gap> {
-        let size = self.types.layout(of)?.size.checked_mul(count).ok_or("a private array of this size")?;
+        let size = self.types.layout(of)?.size.saturating_mul(count);
+        if size > MAX_OBJECT_SIZE {
+            return Err(format!("a private array of {size} bytes"));
+        }
         let slot = Slot { name: "".into(), size, element: self.types.element(of), source: None };
         let slot = self.builder.function.slots.push(slot);
         let address = self.builder.value(Op::SlotAddr(slot), &[], Type::Ptr);
@@ -24,13 +27,30 @@ impl<'t> Lowerer<'t, '_, '_> {
         Ok(address)
     }
 
-    pub(super) fn name_slot(&mut self, address: &Operand<'t>, variable: MetaId) -> Option<()> {
+    pub(super) fn declare(&mut self, slot: SlotId) {
+        self.declared.insert(slot);
+        self.builder.emit(Op::Declare(slot), &[], &[]);
+    }
+
+    /// Ties a slot to its source variable. The note stands where the declaration does, before any initialiser,
+    /// so it also starts the variable's life if no `lifetime.start` has.
+    pub(super) fn describe(
+        &mut self,
+        address: &Operand<'t>,
+        variable: MetaId,
+        location: Option<MetaId>,
+    ) -> Option<()> {
         let (_, address) = self.locals[address.local()?].as_ref()?;
-        let slot = &mut self.builder.function.slots[*self.slots.get(address.first()?)?];
+        let id = *self.slots.get(address.first()?)?;
+        let slot = &mut self.builder.function.slots[id];
         let described = self.linker.debug.variable(variable)?;
         slot.name = described.name;
         slot.element = described.element.unwrap_or(slot.element);
         slot.source = Some(described.source);
+        if !described.is_param && !self.declared.contains(&id) {
+            self.builder.site = self.linker.debug.site("alloca", location, self.subprogram, false);
+            self.declare(id);
+        }
         Some(())
     }
 

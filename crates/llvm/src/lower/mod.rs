@@ -10,11 +10,12 @@ mod intrinsics;
 mod memory;
 mod narrow;
 mod values;
+mod wide;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warptape_ir::{Arena, BlockId, Builder, Edge, Function, Op, SlotId, Terminator, Type, Value, Values};
 
 use self::narrow::Narrowed;
@@ -37,6 +38,8 @@ struct Lowerer<'t, 'p, 'f> {
     locals: Arena<Local, Option<(TypeId, Values)>>,
     /// The slot that each `SlotAddr` gives the address of.
     slots: FxHashMap<Value, SlotId>,
+    /// The slots that have a `Declare`.
+    declared: FxHashSet<SlotId>,
     /// By the index of the instruction.
     narrowed: FxHashMap<usize, Narrowed<'t, 'f>>,
     /// Each label's index among the body's blocks, and its block here once an edge leads to it.
@@ -64,6 +67,7 @@ pub fn lower_function<'t>(
         subprogram,
         locals: Arena::filled(body.uses.len(), None),
         slots: FxHashMap::default(),
+        declared: FxHashSet::default(),
         narrowed: narrow::plan(body, types),
         labels: body
             .blocks
@@ -126,7 +130,7 @@ impl<'t, 'f> Lowerer<'t, '_, 'f> {
             match &inst.operation {
                 Operation::Note => continue,
                 Operation::Describe(address, variable) => {
-                    self.name_slot(address, *variable);
+                    self.describe(address, *variable, inst.location);
                     continue;
                 }
                 _ => {}

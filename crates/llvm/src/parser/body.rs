@@ -2,6 +2,7 @@
 
 use super::{Parser, lines};
 use crate::lexer::Token;
+use crate::metadata::MetaId;
 use crate::syntax::*;
 use crate::types::{Kind, Types};
 
@@ -70,6 +71,17 @@ impl<'t> Parser<'t, '_> {
             let what = format!("the LLVM instruction `{opcode:.40}` ({why})");
             (Operation::Unknown(what), self.types.intern(Kind::Void))
         });
-        Inst { result, opcode, operation, ty, location: self.debug_attachment() }
+        let location = if opcode == "#dbg_declare" { self.last_node() } else { self.debug_attachment() };
+        Inst { result, opcode, operation, ty, location }
+    }
+
+    /// A debug record has its location as its last argument.
+    fn last_node(&mut self) -> Option<MetaId> {
+        let mut last = None;
+        while self.token != Token::End {
+            last = self.node().or(last);
+            self.take();
+        }
+        last
     }
 }
