@@ -1,0 +1,5 @@
+//! The IR's analyses, evaluator, validator and printer.
+
+mod cfg;
+mod eval;
+mod validate;
