@@ -51,6 +51,10 @@ impl Store {
     pub fn zeroed(len: usize, defined: bool) -> Option<Self> {
         assert!(len > 0);
         let start = if len >= MAPPED_FROM {
+            if !defined {
+                // Failing to allocate the shadow would abort the program, so see that there is room for both.
+                std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(len.checked_mul(2)?).ok()?;
+            }
             let (access, kind) =
                 (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
             // SAFETY: a new anonymous mapping disturbs nothing.

@@ -3,6 +3,7 @@
 
 use opencl_sys::*;
 
+use super::context::Context;
 use super::handle::{Handle, Kind};
 use super::{Result, device};
 use crate::session;
@@ -13,9 +14,7 @@ pub const PIPES: &str = "pipes";
 pub const IL: &str = "programs from SPIR-V";
 pub const GRAPHICS: &str = "sharing with graphics APIs";
 pub const DEVICE_QUEUES: &str = "queues on the device";
-pub const SUB_DEVICES: &str = "sub-devices";
 pub const NATIVE_KERNELS: &str = "native kernels";
-pub const BUILT_IN_KERNELS: &str = "built-in kernels";
 pub const PROGRAM_DESTRUCTORS: &str = "destructors of program-scope variables";
 pub const PARTIAL_GROUPS: &str = "non-uniform work-groups";
 pub const CHANGING_QUEUES: &str = "changing a queue's properties";
@@ -34,5 +33,10 @@ pub fn refuse_on<T: Kind, R>(handle: Handle, call: &str, feature: &str) -> Resul
 
 pub fn partition(device: Handle, call: &str) -> Result {
     device::check(device)?;
-    Err(refuse(call, SUB_DEVICES, CL_INVALID_VALUE))
+    Err(refuse(call, "sub-devices", CL_INVALID_VALUE))
+}
+
+pub fn built_in_kernels(context: Handle) -> Result<Handle> {
+    Context::lookup(context)?;
+    Err(refuse("clCreateProgramWithBuiltInKernels", "built-in kernels", CL_INVALID_VALUE))
 }

@@ -25,7 +25,7 @@ use crate::{host, session};
 pub type Dispatch = cl_icd_dispatch;
 type Xyz = In<[usize; 3]>;
 
-/// A panic is our fault, so it makes the run incomplete, and the program gets an error that any call may give.
+/// A panic is our fault: the run is incomplete, and the program gets an error that any call may give.
 pub fn guard<T>(call: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     host::catch_panic(body).unwrap_or_else(|panic| {
         let message = format!("cannot emulate `{call}`, because of a bug in warptape: {panic}");
@@ -48,7 +48,8 @@ macro_rules! slot {
         extern "C" fn entry($($arg: $ty),*) -> $returns $body
         // SAFETY: each of our types has the layout and the calling convention of the C type in its place.
         Some(unsafe {
-            std::mem::transmute::<extern "C" fn($($ty),*) -> $returns, unsafe extern "C" fn($(slot!(@any $ty)),*) -> _>(entry)
+            type Ours = extern "C" fn($($ty),*) -> $returns;
+            std::mem::transmute::<Ours, unsafe extern "C" fn($(slot!(@any $ty)),*) -> _>(entry)
         })
     }};
     (@any $ty:ty) => { _ };
@@ -64,8 +65,10 @@ macro_rules! dispatch {
         // End in the three arguments that take an answer.
         queries { $($query:ident($($query_arg:tt: $query_ty:ty),*) => $query_body:expr;)* }
         // Start with a queue, and end in a wait list and an event. The first name is for those, checked.
-        commands { $($command:ident($on:ident $(, $command_arg:tt: $command_ty:ty)*) => $command_body:expr;)* }
-        // Need a feature that we lack, and return a status or an object. The first type is the handle's kind.
+        commands {
+            $($command:ident($on:ident $(, $command_arg:tt: $command_ty:ty)*) => $command_body:expr;)*
+        }
+        // Need a feature that we lack, and return a status or an object. The first type is the handle's.
         refused_calls { $($no_call:ident($no_call_on:ty $(, $no_call_ty:ty)*) => $no_call_needs:expr;)* }
         refused_creators { $($no_make:ident($no_make_on:ty $(, $no_make_ty:ty)*) => $no_make_needs:expr;)* }
         others { $($other:ident($($other_arg:tt: $other_ty:ty),*) -> $other_returns:ty $other_body:block)* }
@@ -73,9 +76,11 @@ macro_rules! dispatch {
         Dispatch {
             $($call: dispatch!(@call $call($($call_arg: $call_ty),*) $call_body),)*
             $($make: dispatch!(@creator $make($($make_arg: $make_ty),*) $make_body),)*
-            $($query: dispatch!(@call $query($($query_arg: $query_ty,)* capacity: usize, value: Out<u8>, size: Out<usize>)
+            $($query: dispatch!(@call
+                $query($($query_arg: $query_ty,)* capacity: usize, value: Out<u8>, size: Out<usize>)
                 $query_body?.answer(capacity, value, size)),)*
-            $($command: dispatch!(@call $command(queue: H, $($command_arg: $command_ty,)* count: u32, waits: In<H>, event: Out<H>)
+            $($command: dispatch!(@call
+                $command(queue: H, $($command_arg: $command_ty,)* count: u32, waits: In<H>, event: Out<H>)
                 Enqueue::new(queue, count, waits, event).and_then(|$on| $command_body)),)*
             $($no_call: dispatch!(@call $no_call(on: H $(, _: $no_call_ty)*)
                 refuse_on::<$no_call_on, ()>(on, stringify!($no_call), $no_call_needs)),)*
@@ -100,9 +105,10 @@ macro_rules! dispatch {
 
 pub static DISPATCH: Dispatch = dispatch! {
     calls {
-        clGetPlatformIDs(capacity: u32, list: Out<H>, count: Out<u32>) => platform::list_platforms(capacity, list, count);
+        clGetPlatformIDs(capacity: u32, list: Out<H>, count: Out<u32>) =>
+            platform::list_platforms(capacity, list, count);
         clGetDeviceIDs(platform: H, kind: u64, capacity: u32, list: Out<H>, count: Out<u32>) =>
-            platform::check(platform).and_then(|()| platform::list(device::of_type(kind), capacity, list, count));
+            platform::list_devices(platform, kind, capacity, list, count);
         clUnloadCompiler() => Ok(());
         clUnloadPlatformCompiler(platform: H) => platform::check(platform);
         clRetainDevice(device: H) => device::check(device);
@@ -110,7 +116,8 @@ pub static DISPATCH: Dispatch = dispatch! {
         clRetainDeviceEXT(device: H) => device::check(device);
         clReleaseDeviceEXT(device: H) => device::check(device);
         clGetHostTimer(device: H, host: Out<u64>) => device::timers(device, &[host]);
-        clGetDeviceAndHostTimer(device: H, ours: Out<u64>, host: Out<u64>) => device::timers(device, &[ours, host]);
+        clGetDeviceAndHostTimer(device: H, ours: Out<u64>, host: Out<u64>) =>
+            device::timers(device, &[ours, host]);
 
         clRetainContext(context: H) => Context::retain(context);
         clReleaseContext(context: H) => Context::release(context);
@@ -123,7 +130,8 @@ pub static DISPATCH: Dispatch = dispatch! {
         clFinish(queue: H) => Queue::lookup(queue)?.finish();
         clEnqueueMarker(queue: H, event: Out<H>) => queue::marker(queue, event);
         clEnqueueBarrier(queue: H) => Enqueue::new(queue, 0, In::NULL, Out::NULL)?.pass(CL_COMMAND_BARRIER);
-        clEnqueueWaitForEvents(queue: H, count: u32, events: In<H>) => queue::wait_for_events(queue, count, events);
+        clEnqueueWaitForEvents(queue: H, count: u32, events: In<H>) =>
+            queue::wait_for_events(queue, count, events);
 
         clRetainEvent(event: H) => Event::retain(event);
         clReleaseEvent(event: H) => Event::release(event);
@@ -142,9 +150,10 @@ pub static DISPATCH: Dispatch = dispatch! {
         clBuildProgram(program: H, n: u32, devices: In<H>, options: In<u8>, notify: Notify, data: P) =>
             Program::lookup(program)?.build(&Job::new(n, devices, options, notify, data)?);
         clCompileProgram(
-            program: H, n: u32, devices: In<H>, options: In<u8>, count: u32, headers: In<H>, names: In<In<u8>>,
-            notify: Notify, data: P
-        ) => Program::lookup(program)?.compile(&Job::new(n, devices, options, notify, data)?, count, headers, names);
+            program: H, n: u32, devices: In<H>, options: In<u8>, count: u32, headers: In<H>,
+            names: In<In<u8>>, notify: Notify, data: P
+        ) => Program::lookup(program)?
+            .compile(&Job::new(n, devices, options, notify, data)?, count, headers, names);
         clGetProgramInfo(program: H, name: u32, capacity: usize, value: Out<u8>, size: Out<usize>) =>
             Program::lookup(program)?.query(name, capacity, value, size);
 
@@ -157,11 +166,13 @@ pub static DISPATCH: Dispatch = dispatch! {
         clGetKernelSubGroupInfo(
             kernel: H, device: H, name: u32, bytes: usize, input: In<usize>, capacity: usize, value: Out<u8>,
             size: Out<usize>
-        ) => Kernel::lookup(kernel)?.sub_group_info(device, name, (bytes, input), capacity)?.answer(capacity, value, size);
+        ) => Kernel::lookup(kernel)?.sub_group_info(device, name, (bytes, input), capacity)?
+            .answer(capacity, value, size);
         clGetKernelSubGroupInfoKHR(
             kernel: H, device: H, name: u32, bytes: usize, input: In<usize>, capacity: usize, value: Out<u8>,
             size: Out<usize>
-        ) => Kernel::lookup(kernel)?.sub_group_info(device, name, (bytes, input), capacity)?.answer(capacity, value, size);
+        ) => Kernel::lookup(kernel)?.sub_group_info(device, name, (bytes, input), capacity)?
+            .answer(capacity, value, size);
 
         // Questions about what we lack, and calls on objects that we never make.
         clGetSupportedImageFormats(context: H, _: u64, _: u32, _: u32, _: P, count: Out<u32>) =>
@@ -174,12 +185,16 @@ pub static DISPATCH: Dispatch = dispatch! {
         clGetGLObjectInfo(_: H, _: P, _: P) => Err(CL_INVALID_GL_OBJECT);
         clGetGLTextureInfo(_: H, _: u32, _: usize, _: P, _: P) => Err(CL_INVALID_GL_OBJECT);
         clGetGLContextInfoKHR(_: P, _: u32, _: usize, _: P, _: P) => Err(CL_INVALID_OPERATION);
-        clGetDeviceIDsFromD3D10KHR(_: H, _: u32, _: P, _: u32, _: u32, _: P, _: P) => Err(CL_DEVICE_NOT_FOUND);
-        clGetDeviceIDsFromD3D11KHR(_: H, _: u32, _: P, _: u32, _: u32, _: P, _: P) => Err(CL_DEVICE_NOT_FOUND);
+        clGetDeviceIDsFromD3D10KHR(_: H, _: u32, _: P, _: u32, _: u32, _: P, _: P) =>
+            Err(CL_DEVICE_NOT_FOUND);
+        clGetDeviceIDsFromD3D11KHR(_: H, _: u32, _: P, _: u32, _: u32, _: P, _: P) =>
+            Err(CL_DEVICE_NOT_FOUND);
         clGetDeviceIDsFromDX9MediaAdapterKHR(_: H, _: u32, _: P, _: P, _: u32, _: u32, _: P, _: P) =>
             Err(CL_DEVICE_NOT_FOUND);
-        clCreateSubDevices(device: H, _: P, _: u32, _: P, _: P) => absent::partition(device, "clCreateSubDevices");
-        clCreateSubDevicesEXT(device: H, _: P, _: u32, _: P, _: P) => absent::partition(device, "clCreateSubDevicesEXT");
+        clCreateSubDevices(device: H, _: P, _: u32, _: P, _: P) =>
+            absent::partition(device, "clCreateSubDevices");
+        clCreateSubDevicesEXT(device: H, _: P, _: u32, _: P, _: P) =>
+            absent::partition(device, "clCreateSubDevicesEXT");
     }
     creators {
         clCreateContext(properties: In<u64>, n: u32, devices: In<H>, notify: P, data: P) =>
@@ -190,7 +205,8 @@ pub static DISPATCH: Dispatch = dispatch! {
         clCreateCommandQueueWithProperties(context: H, device: H, properties: In<u64>) =>
             queue::create_with_properties(context, device, properties);
         clCreateUserEvent(context: H) => event::create(context);
-        clCreateBuffer(context: H, flags: u64, size: usize, host: P) => buffer::create(context, In::NULL, flags, size, host);
+        clCreateBuffer(context: H, flags: u64, size: usize, host: P) =>
+            buffer::create(context, In::NULL, flags, size, host);
         clCreateBufferWithProperties(context: H, properties: In<u64>, flags: u64, size: usize, host: P) =>
             buffer::create(context, properties, flags, size, host);
         clCreateSubBuffer(buffer: H, flags: u64, kind: u32, region: In<cl_buffer_region>) =>
@@ -200,8 +216,8 @@ pub static DISPATCH: Dispatch = dispatch! {
         clCreateProgramWithBinary(
             context: H, n: u32, devices: In<H>, lengths: In<usize>, binaries: In<In<u8>>, statuses: Out<i32>
         ) => program::from_binary(context, (n, devices), lengths, binaries, statuses);
-        clCreateProgramWithBuiltInKernels(context: H, _: u32, _: P, _: P) => Context::lookup(context)
-            .and_then(|_| Err(refuse("clCreateProgramWithBuiltInKernels", BUILT_IN_KERNELS, CL_INVALID_VALUE)));
+        clCreateProgramWithBuiltInKernels(context: H, _: u32, _: P, _: P) =>
+            absent::built_in_kernels(context);
         clCreateKernel(program: H, name: In<u8>) => kernel::create(program, name);
         clCloneKernel(kernel: H) => Kernel::lookup(kernel)?.duplicate();
     }
@@ -213,17 +229,20 @@ pub static DISPATCH: Dispatch = dispatch! {
         clGetEventInfo(event: H, name: u32) => Event::lookup(event)?.info(name);
         clGetEventProfilingInfo(event: H, name: u32) => Event::lookup(event)?.profile(name);
         clGetMemObjectInfo(buffer: H, name: u32) => Buffer::lookup(buffer)?.info(name);
-        clGetProgramBuildInfo(program: H, device: H, name: u32) => Program::lookup(program)?.build_info(device, name);
+        clGetProgramBuildInfo(program: H, device: H, name: u32) =>
+            Program::lookup(program)?.build_info(device, name);
         clGetKernelInfo(kernel: H, name: u32) => Kernel::lookup(kernel)?.info(name);
         clGetKernelArgInfo(kernel: H, index: u32, name: u32) => Kernel::lookup(kernel)?.arg_info(index, name);
-        clGetKernelWorkGroupInfo(kernel: H, device: H, name: u32) => Kernel::lookup(kernel)?.group_info(device, name);
+        clGetKernelWorkGroupInfo(kernel: H, device: H, name: u32) =>
+            Kernel::lookup(kernel)?.group_info(device, name);
     }
     commands {
         clEnqueueMarkerWithWaitList(it) => it.pass(CL_COMMAND_MARKER);
         clEnqueueBarrierWithWaitList(it) => it.pass(CL_COMMAND_BARRIER);
         clEnqueueTask(it, kernel: H) => it.task(kernel);
-        clEnqueueNDRangeKernel(it, kernel: H, dimensions: u32, offset: In<usize>, global: In<usize>, local: In<usize>) =>
-            it.nd_range(kernel, NdRange { dimensions, offset, global, local });
+        clEnqueueNDRangeKernel(
+            it, kernel: H, dimensions: u32, offset: In<usize>, global: In<usize>, local: In<usize>
+        ) => it.nd_range(kernel, NdRange { dimensions, offset, global, local });
         clEnqueueReadBuffer(it, buffer: H, blocking: u32, offset: usize, size: usize, host: P) =>
             it.blocking(blocking).transfer(Read, buffer, offset, size, host);
         clEnqueueWriteBuffer(it, buffer: H, blocking: u32, offset: usize, size: usize, host: P) =>
@@ -232,18 +251,23 @@ pub static DISPATCH: Dispatch = dispatch! {
             it.copy([from, to], [source, target], size);
         // Each side has an origin, a row pitch and a slice pitch.
         clEnqueueReadBufferRect(
-            it, buffer: H, blocking: u32, a: Xyz, b: Xyz, region: Xyz, ar: usize, az: usize, br: usize, bz: usize, host: P
-        ) => it.blocking(blocking).transfer_rect(Read, buffer, [side(a, ar, az), side(b, br, bz)], region, host);
+            it, buffer: H, blocking: u32, a: Xyz, b: Xyz, region: Xyz, ar: usize, az: usize, br: usize,
+            bz: usize, host: P
+        ) => it.blocking(blocking)
+            .transfer_rect(Read, buffer, [side(a, ar, az), side(b, br, bz)], region, host);
         clEnqueueWriteBufferRect(
-            it, buffer: H, blocking: u32, a: Xyz, b: Xyz, region: Xyz, ar: usize, az: usize, br: usize, bz: usize, host: P
-        ) => it.blocking(blocking).transfer_rect(Write, buffer, [side(a, ar, az), side(b, br, bz)], region, host);
+            it, buffer: H, blocking: u32, a: Xyz, b: Xyz, region: Xyz, ar: usize, az: usize, br: usize,
+            bz: usize, host: P
+        ) => it.blocking(blocking)
+            .transfer_rect(Write, buffer, [side(a, ar, az), side(b, br, bz)], region, host);
         clEnqueueCopyBufferRect(
             it, from: H, to: H, a: Xyz, b: Xyz, region: Xyz, ar: usize, az: usize, br: usize, bz: usize
         ) => it.copy_rect([from, to], [side(a, ar, az), side(b, br, bz)], region);
         clEnqueueFillBuffer(it, buffer: H, pattern: In<u8>, step: usize, offset: usize, size: usize) =>
             it.fill(buffer, pattern, step, offset, size);
         clEnqueueUnmapMemObject(it, buffer: H, pointer: P) => it.unmap(buffer, pointer);
-        clEnqueueMigrateMemObjects(it, count: u32, buffers: In<H>, flags: u64) => it.migrate(count, buffers, flags);
+        clEnqueueMigrateMemObjects(it, count: u32, buffers: In<H>, flags: u64) =>
+            it.migrate(count, buffers, flags);
     }
     refused_calls {
         clEnqueueReadImage(Queue, H, u32, P, P, usize, usize, P, u32, P, P) => IMAGES;
@@ -308,22 +332,24 @@ pub static DISPATCH: Dispatch = dispatch! {
             clGetExtensionFunctionAddress(if platform == platform::handle() { name } else { In::NULL })
         }
         clEnqueueMapBuffer(
-            queue: H, buffer: H, blocking: u32, flags: u64, offset: usize, size: usize, count: u32, waits: In<H>,
-            event: Out<H>, error: Out<i32>
+            queue: H, buffer: H, blocking: u32, flags: u64, offset: usize, size: usize, count: u32,
+            waits: In<H>, event: Out<H>, error: Out<i32>
         ) -> P {
-            let map = || Enqueue::new(queue, count, waits, event)?.blocking(blocking).map(buffer, flags, offset, size);
-            let mapped = guard("clEnqueueMapBuffer", map);
+            let mapped = guard("clEnqueueMapBuffer", || {
+                Enqueue::new(queue, count, waits, event)?.blocking(blocking).map(buffer, flags, offset, size)
+            });
             error.set(status(mapped));
             mapped.unwrap_or(P::NULL)
         }
         clLinkProgram(
-            context: H, n: u32, devices: In<H>, options: In<u8>, count: u32, inputs: In<H>, notify: Notify, data: P,
-            error: Out<i32>
+            context: H, n: u32, devices: In<H>, options: In<u8>, count: u32, inputs: In<H>, notify: Notify,
+            data: P, error: Out<i32>
         ) -> H {
             let mut linked = H::NULL;
             error.set(status(guard("clLinkProgram", || {
                 let context = Context::lookup(context)?;
-                program::link(&context, &Job::new(n, devices, options, notify, data)?, count, inputs, &mut linked)
+                let job = Job::new(n, devices, options, notify, data)?;
+                program::link(&context, &job, count, inputs, &mut linked)
             })));
             linked
         }

@@ -125,6 +125,9 @@ impl Object<Kernel> {
                     }
                 }
             }
+            ParamKind::Image | ParamKind::Sampler if given != size_of::<Handle>() => {
+                return Err(CL_INVALID_ARG_SIZE);
+            }
             // The device makes no such objects, so no value can be one.
             ParamKind::Image => return Err(CL_INVALID_MEM_OBJECT),
             ParamKind::Sampler => return Err(CL_INVALID_SAMPLER),

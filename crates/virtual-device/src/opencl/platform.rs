@@ -5,7 +5,7 @@ use opencl_sys::*;
 use super::handle::{Handle, Header, header};
 use super::info::Info;
 use super::raw::Out;
-use super::{Result, require};
+use super::{Result, device, require};
 use crate::session;
 
 pub const NAME: &str = "warptape";
@@ -24,8 +24,7 @@ pub fn check(platform: Handle) -> Result {
     require(platform == handle() || platform == Handle::NULL, CL_INVALID_PLATFORM)
 }
 
-/// Answers `clGetPlatformIDs` or `clGetDeviceIDs`.
-pub fn list(found: Result<Handle>, capacity: cl_uint, list: Out<Handle>, count: Out<cl_uint>) -> Result {
+fn list(found: Result<Handle>, capacity: cl_uint, list: Out<Handle>, count: Out<cl_uint>) -> Result {
     require(if list.is_null() { !count.is_null() } else { capacity > 0 }, CL_INVALID_VALUE)?;
     count.set(found.is_ok().into());
     list.set(found?);
@@ -36,6 +35,17 @@ pub fn list_platforms(capacity: cl_uint, platforms: Out<Handle>, count: Out<cl_u
     // The loader's first call, so the command learns here that the device is in use.
     session::get();
     list(Ok(handle()), capacity, platforms, count)
+}
+
+pub fn list_devices(
+    platform: Handle,
+    kind: cl_device_type,
+    capacity: cl_uint,
+    devices: Out<Handle>,
+    count: Out<cl_uint>,
+) -> Result {
+    check(platform)?;
+    list(device::of_type(kind), capacity, devices, count)
 }
 
 pub fn extension_versions(names: &str) -> Info {

@@ -131,7 +131,7 @@ impl Enqueue {
     }
 }
 
-/// OpenCL 1.1's marker.
+/// OpenCL 1.1's marker, whose event is not optional.
 pub fn marker(queue: Handle, event: Out<Handle>) -> Result {
     let enqueue = Enqueue::new(queue, 0, In::NULL, event)?;
     require(!event.is_null(), CL_INVALID_VALUE)?;

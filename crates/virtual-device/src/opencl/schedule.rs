@@ -112,7 +112,8 @@ pub fn submit(event: &Ref<Event>, waits: &[Ref<Event>], work: Work) {
     } else {
         schedule.blocked.insert(event.id, command);
     }
-    drive(schedule, |_| true);
+    // Another thread may be the one that runs it.
+    drive(schedule, |_| event.status() != CL_RUNNING);
 }
 
 pub fn end_user_event(event: &Event, status: cl_int) {

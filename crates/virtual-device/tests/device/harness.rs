@@ -19,7 +19,7 @@ pub fn available(what: &str, probe: &mut Command) -> bool {
     let found = probe.stdin(Stdio::null()).output().is_ok_and(|output| output.status.success());
     if !found {
         // Past the test runner, which hides what passing tests print.
-        writeln!(std::io::stderr(), "SKIPPED: this test needs {what}").unwrap();
+        let _ = writeln!(std::io::stderr(), "SKIPPED: this test needs {what}");
     }
     found
 }
@@ -29,12 +29,14 @@ fn cases() -> Option<&'static Path> {
     let build = || {
         let probe = ["-include", "CL/cl.h", "-fsyntax-only", "-xc", "-"];
         available("a C compiler and OpenCL's headers", Command::new("cc").args(probe)).then_some(())?;
-        let sources = fs::read_dir(tests_directory().join("cases")).unwrap().map(|entry| entry.unwrap().path());
+        let sources =
+            fs::read_dir(tests_directory().join("cases")).unwrap().map(|entry| entry.unwrap().path());
         // Renamed into place, since another test process may be running the last one.
         let fresh = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let mut cc = Command::new("cc");
         cc.args(sources.filter(|path| path.extension().is_some_and(|extension| extension == "c")));
-        cc.args(["-Wall", "-rdynamic", "-pthread", "-lOpenCL", "-lm", "-ldl", "-o"]).arg(fresh.path().join("cases"));
+        cc.args(["-Wall", "-rdynamic", "-pthread", "-lOpenCL", "-lm", "-ldl", "-o"])
+            .arg(fresh.path().join("cases"));
         assert!(cc.status().unwrap().success());
         let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("virtual-device-cases");
         fs::rename(fresh.path().join("cases"), &program).unwrap();

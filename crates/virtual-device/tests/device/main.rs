@@ -33,6 +33,7 @@ clean! {
     rectangles_follow_their_pitches
     sub_buffers_are_windows
     mappings_are_counted
+    a_buffer_with_no_room_is_an_error
     untouched_memory_costs_nothing
     a_user_event_holds_back_its_queue
     only_a_barrier_holds_back_an_out_of_order_queue
@@ -83,7 +84,10 @@ fn a_missing_compiler_is_named() {
 fn a_launch_that_cannot_be_emulated_is_reported() {
     let Some(ended) = Run::case("a_launch_that_cannot_be_emulated_is_reported").map(Run::end) else { return };
     let [gap] = gaps(&ended)[..] else { panic!("{ended:#?}") };
-    assert_eq!((gap.kernel.as_deref(), gap.launch, gap.location.as_ref().unwrap().line), (Some("k"), Some(1), 2));
+    assert_eq!(
+        (gap.kernel.as_deref(), gap.launch, gap.location.as_ref().unwrap().line),
+        (Some("k"), Some(1), 2)
+    );
     assert_eq!(ended.launches, 0);
 }
 
@@ -123,7 +127,10 @@ fn ctrl_c_says_where_the_kernel_was_and_then_does_what_it_would_have_done() {
         let Some(ended) = Run::case(case).map(|run| run.interrupted().end()) else { return };
         assert_eq!((ended.status.code(), ended.status.signal()), (code, signal), "{ended:#?}");
         let [Message::Interrupted(stop)] = &ended.messages[..] else { panic!("{ended:#?}") };
-        assert_eq!((&stop.kernel[..], stop.launch, stop.places[0].location.as_ref().unwrap().line), ("k", 1, 2));
+        assert_eq!(
+            (&stop.kernel[..], stop.launch, stop.places[0].location.as_ref().unwrap().line),
+            ("k", 1, 2)
+        );
     }
 }
 
@@ -132,7 +139,11 @@ fn clinfo_is_clean() {
     if available("clinfo", Command::new("clinfo").arg("--version")) {
         let ended = Run::new(Command::new("clinfo")).clean();
         // clinfo shows a failed query as `<function:line: what : error N>`.
-        assert!(ended.stdout.contains("warptape emulator") && !ended.stdout.contains('<'), "{}", ended.stdout);
+        assert!(
+            ended.stdout.contains("warptape emulator") && !ended.stdout.contains('<'),
+            "{}",
+            ended.stdout
+        );
         assert_eq!(ended.stderr, "");
     }
 }

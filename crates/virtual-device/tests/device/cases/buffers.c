@@ -40,22 +40,22 @@ CASE(transfers_stay_in_range) {
 
 CASE(rectangles_follow_their_pitches) {
     // Two slices of four rows of four ints.
-    cl_mem cube = counting(32);
+    cl_mem box = counting(32);
     int host[2][2][3] = {0};
     size_t *region = SIZES(8, 2, 2), *zero = SIZES(0, 0, 0), *inner = SIZES(4, 1, 0), *right = SIZES(8, 0, 0);
-    OK(clEnqueueReadBufferRect(queue, cube, 1, inner, SIZES(4, 0, 0), region, 16, 64, 12, 0, host, NO_EVENTS));
+    OK(clEnqueueReadBufferRect(queue, box, 1, inner, SIZES(4, 0, 0), region, 16, 64, 12, 0, host, NO_EVENTS));
     CHECK(!memcmp(host, (int[]){0, 5, 6, 0, 9, 10, 0, 21, 22, 0, 25, 26}, sizeof host));
-    OK(clEnqueueWriteBufferRect(queue, cube, 1, zero, zero, region, 16, 64, 0, 0, host, NO_EVENTS));
-    EQUAL(int_at(cube, 4), 6);
-    EQUAL(int_at(cube, 21), 21);
+    OK(clEnqueueWriteBufferRect(queue, box, 1, zero, zero, region, 16, 64, 0, 0, host, NO_EVENTS));
+    EQUAL(int_at(box, 4), 6);
+    EQUAL(int_at(box, 21), 21);
     // The two interleave without touching.
-    OK(clEnqueueCopyBufferRect(queue, cube, cube, zero, right, region, 16, 64, 16, 64, NO_EVENTS));
-    EQUAL(int_at(cube, 23), 21);
-    EQUAL(clEnqueueCopyBufferRect(queue, cube, cube, zero, inner, region, 16, 64, 16, 64, NO_EVENTS),
+    OK(clEnqueueCopyBufferRect(queue, box, box, zero, right, region, 16, 64, 16, 64, NO_EVENTS));
+    EQUAL(int_at(box, 23), 21);
+    EQUAL(clEnqueueCopyBufferRect(queue, box, box, zero, inner, region, 16, 64, 16, 64, NO_EVENTS),
           CL_MEM_COPY_OVERLAP);
-    EQUAL(clEnqueueReadBufferRect(queue, cube, 1, SIZES(0, 3, 0), zero, region, 16, 64, 0, 0, host, NO_EVENTS),
+    EQUAL(clEnqueueReadBufferRect(queue, box, 1, SIZES(0, 3, 0), zero, region, 16, 64, 0, 0, host, NO_EVENTS),
           CL_INVALID_VALUE);
-    EQUAL(clEnqueueReadBufferRect(queue, cube, 1, zero, zero, zero, 0, 0, 0, 0, host, NO_EVENTS),
+    EQUAL(clEnqueueReadBufferRect(queue, box, 1, zero, zero, zero, 0, 0, 0, 0, host, NO_EVENTS),
           CL_INVALID_VALUE);
 }
 
@@ -89,6 +89,13 @@ CASE(mappings_are_counted) {
     OK(clEnqueueMigrateMemObjects(queue, 1, &buffer, CL_MIGRATE_MEM_OBJECT_HOST, NO_EVENTS));
     EQUAL(int_at(buffer, 33), 34);
     REFUSED(CL_INVALID_VALUE, clEnqueueMapBuffer, queue, buffer, 1, CL_MAP_READ, 128, 129, NO_EVENTS);
+}
+
+CASE(a_buffer_with_no_room_is_an_error) {
+    struct rlimit limit = {600 << 20, 600 << 20};
+    OK(setrlimit(RLIMIT_AS, &limit));
+    REFUSED(CL_MEM_OBJECT_ALLOCATION_FAILURE, clCreateBuffer, context, 0, 400 << 20, NULL);
+    EQUAL(int_at(counting(2), 1), 1);
 }
 
 CASE(untouched_memory_costs_nothing) {

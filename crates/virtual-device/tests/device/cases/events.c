@@ -26,7 +26,8 @@ CASE(a_user_event_holds_back_its_queue) {
 }
 
 CASE(only_a_barrier_holds_back_an_out_of_order_queue) {
-    cl_command_queue loose = MAKE(clCreateCommandQueue, context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    cl_command_queue loose =
+        MAKE(clCreateCommandQueue, context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     cl_mem buffer = counting(1);
     cl_event gate = MAKE(clCreateUserEvent, context), marker;
     store(loose, buffer, 1, gate);

@@ -4,13 +4,14 @@
             "    to[get_global_id(0)] += from[get_global_id(0)];\n" \
             "}"
 
-static cl_int launch_shape(cl_kernel kernel, cl_uint dimensions, size_t *offset, size_t *global, size_t *local) {
-    return clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, NO_EVENTS);
+static cl_int launch_shape(cl_kernel kernel, cl_uint count, size_t *offset, size_t *global, size_t *local) {
+    return clEnqueueNDRangeKernel(queue, kernel, count, offset, global, local, NO_EVENTS);
 }
 
 CASE(arguments_are_checked) {
     cl_kernel kernel = kernel_of("typedef struct { char c; long l; } pair;\n"
-                                 "kernel void k(global int *out, global int *none, local int *l, int3 v, pair p) {\n"
+                                 "kernel void k(global int *out, global int *none, local int *l,\n"
+                                 "              int3 v, pair p) {\n"
                                  "    *l = v.z + p.c + p.l;\n"
                                  "    *out = *l + (none ? 0 : 1000);\n"
                                  "}");
@@ -110,7 +111,8 @@ CASE(findings_are_out_before_a_crash) {
     OK(launch(kernel, 4));
     OK(launch(kernel, 5));
     EQUAL(int_at(whole, 4), 4);
-    set_buffer(kernel, 0, MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY, 16, (void *)sealed));
+    cl_mem_flags flags = CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY;
+    set_buffer(kernel, 0, MAKE(clCreateBuffer, context, flags, 16, (void *)sealed));
     OK(launch(kernel, 4));
     raise(SIGKILL);
 }

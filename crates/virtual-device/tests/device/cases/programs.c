@@ -2,6 +2,8 @@
 
 #define STORE "kernel void k(global int *out) { *out = VALUE; }"
 #define BUILD_INFO(type, program, name) INFO(type, clGetProgramBuildInfo, program, device, name)
+#define SUB_GROUP_INFO(kernel, name, x, y) \
+    INFO(size_t, clGetKernelSubGroupInfo, kernel, NULL, name, 2 * sizeof(size_t), SIZES(x, y))
 #define LOG(program) TEXT(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG)
 
 static cl_int build(cl_program program, const char *options) {
@@ -102,7 +104,7 @@ CASE(a_missing_compiler_is_named) {
 
 CASE(a_kernel_describes_itself) {
     cl_kernel kernel = kernel_of("__attribute__((reqd_work_group_size(8, 6, 1)))\n"
-                                 "kernel void k(global const float4 *restrict in, local int *more, uint n) {\n"
+                                 "kernel void k(global const float4 *restrict in, local int *more, int n) {\n"
                                  "    local int some[10];\n"
                                  "    some[n] = more[n];\n"
                                  "}");
@@ -118,8 +120,6 @@ CASE(a_kernel_describes_itself) {
     OK(clSetKernelArg(kernel, 1, 100, NULL));
     EQUAL(INFO(cl_ulong, clGetKernelWorkGroupInfo, kernel, NULL, CL_KERNEL_LOCAL_MEM_SIZE), 140);
     EQUAL(INFO(size_t, clGetKernelWorkGroupInfo, kernel, device, CL_KERNEL_WORK_GROUP_SIZE), 48);
-    size_t *local = SIZES(8, 6);
-    EQUAL(INFO(size_t, clGetKernelSubGroupInfo, kernel, NULL, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, 16, local), 2);
-    EQUAL(INFO(size_t, clGetKernelSubGroupInfo, kernel, NULL, CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, 16, local),
-          32);
+    EQUAL(SUB_GROUP_INFO(kernel, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, 8, 6), 2);
+    EQUAL(SUB_GROUP_INFO(kernel, CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, 8, 6), 32);
 }
