@@ -30,6 +30,8 @@ const FIXED_ARGS: &[&str] = &[
     "-O1",
     "-disable-llvm-passes",
     "-disable-llvm-verifier",
+    // With them, every `break`, `continue` and `return` leaves its scopes through a chain of switches.
+    "-disable-lifetime-markers",
     "-disable-free",
     "-discard-value-names",
     "-disable-pragma-debug-crash",
