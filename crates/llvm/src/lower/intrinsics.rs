@@ -74,6 +74,10 @@ impl<'t> Lowerer<'t, '_, '_> {
                     .filter(|_| self.types.bits(returns).is_some_and(|bits| Type::int(bits).is_some()));
                 self.reduce(op.ok_or_else(unknown)?, &operands)
             }
+            ("sadd" | "uadd" | "ssub" | "usub" | "smul" | "umul", "with", [left, right]) => {
+                let bits = self.int_bits(left.ty).ok().filter(|&bits| bits <= 64).ok_or_else(unknown)?;
+                self.with_overflow(first, left, right, bits)
+            }
             (_, _, [value, ..]) => {
                 let bits = self.plain_bits(value.ty).ok_or_else(unknown)?;
                 self.integer_intrinsic(first, second, &operands, bits)?.ok_or_else(unknown)
@@ -105,9 +109,6 @@ impl<'t> Lowerer<'t, '_, '_> {
             ("uadd", "sat", [_, _]) => self.lanewise(Pure::AddSatU, operands),
             ("ssub", "sat", [_, _]) => self.lanewise(Pure::SubSatS, operands),
             ("usub", "sat", [_, _]) => self.lanewise(Pure::SubSatU, operands),
-            ("sadd" | "uadd" | "ssub" | "usub" | "smul" | "umul", "with", [left, right]) => {
-                self.with_overflow(first, left, right, bits)
-            }
             ("abs", _, [value, _]) => self.each_lane(&[value], |this, args| {
                 let zero = this.builder.constant(container(bits), 0);
                 let negated = this.builder.pure(Pure::Sub, &[zero, args[0]]);
@@ -155,15 +156,25 @@ impl<'t> Lowerer<'t, '_, '_> {
             "smul" => (Pure::Mul, Pure::MulHiS),
             _ => (Pure::Mul, Pure::MulHiU),
         };
-        let mut results = self.lanewise(op, &[left, right])?;
-        for (lane, found) in self.lanewise(exact, &[left, right])?.into_iter().enumerate() {
+        let (signed, mut flags) = (name.starts_with('s'), Values::new());
+        let mut results = self.each_lane(&[left, right], |this, args| {
+            let args = [args[0], args[1]].map(|arg| this.widened(arg, bits, signed));
+            let (result, found) = (this.builder.pure(op, &args), this.builder.pure(exact, &args));
+            let ty = this.builder.type_of(result);
             let expected = match exact {
-                Pure::MulHiS => self.with_constant(Pure::ShrS, results[lane], u64::from(bits - 1)),
-                Pure::MulHiU => self.builder.constant(container(bits), 0),
-                _ => results[lane],
+                Pure::MulHiS => this.with_constant(Pure::ShrS, result, u64::from(ty.bits() - 1)),
+                Pure::MulHiU => this.builder.constant(ty, 0),
+                _ => result,
             };
-            results.push(self.builder.pure(Pure::Cmp(IntCmp::Ne), &[found, expected]));
-        }
+            let wrapped = this.builder.pure(Pure::Cmp(IntCmp::Ne), &[found, expected]);
+            // Operands of mixed signs come in an odd width, which may overflow where its container does not.
+            let kept = this.cut(result, bits);
+            let restored = this.widened(kept, bits, signed);
+            let lost = this.builder.pure(Pure::Cmp(IntCmp::Ne), &[restored, result]);
+            flags.push(this.builder.pure(Pure::Or, &[wrapped, lost]));
+            kept
+        })?;
+        results.extend(flags);
         Ok(results)
     }
 
