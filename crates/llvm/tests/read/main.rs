@@ -44,7 +44,7 @@ static CLANGS: LazyLock<Vec<String>> = LazyLock::new(|| {
     }
     if versions.is_empty() {
         // Straight to the stream, because the test harness hides what a passing test prints.
-        writeln!(std::io::stderr(), "SKIPPED: the tests that start from OpenCL C need clang").unwrap();
+        std::io::stderr().write_all(b"SKIPPED: the tests that start from OpenCL C need clang\n").unwrap();
     }
     versions.into_values().collect()
 });
