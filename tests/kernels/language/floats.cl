@@ -20,5 +20,5 @@ kernel void floats(global const float *in, global float *out, global int *truths
     truths[3] = none >= one;
     truths[4] = zero == -zero;
     truths[5] = in[5];
-    truths[6] = none ? 1 : 0;
+    truths[6] = (bool)none;
 }

@@ -1,0 +1,8 @@
+//! Runs the real binary on real programs.
+
+mod installation;
+mod programs;
+mod reporting;
+mod run;
+mod sandbox;
+mod signals;

@@ -1,0 +1,55 @@
+//! Report files and suppressions.
+
+use std::fs;
+
+use crate::sandbox::{CORRECT, Expect, OVERRUN, Sandbox};
+
+#[test]
+fn a_wrong_file_is_found_before_the_program_runs() {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.path("notes.txt"), "race\nremember the milk\n").unwrap();
+    fs::create_dir(sandbox.path("folder.json")).unwrap();
+    for (options, cause) in [
+        ("--report nowhere/r.json", "cannot write nowhere/r.json: No such file"),
+        ("--report folder.json", "cannot write folder.json: Is a directory"),
+        ("--report notes.txt", "ends in .json or .sarif"),
+        ("--suppress absent", "cannot read absent: No such file"),
+        ("--suppress /dev/zero", "at most 16 MiB"),
+        ("--suppress notes.txt", "notes.txt: line 2: no finding has the kind `remember`"),
+        ("--write-suppressions notes.txt", "cannot add rules to notes.txt: line 2"),
+    ] {
+        assert_eq!(sandbox.run(options, CORRECT, "print").exits(2).says(cause).stdout, "");
+    }
+}
+
+#[test]
+fn a_report_that_cannot_be_written_does_not_hide_the_findings() {
+    let ran = Sandbox::new().run("--report /dev/full", OVERRUN, "launch").exits(2);
+    ran.says("error[out-of-bounds]").says("cannot write /dev/full: No space left");
+}
+
+#[test]
+fn generated_suppressions_accept_known_findings_and_no_new_ones() {
+    let sandbox = Sandbox::new();
+    let rules = || fs::read_to_string(sandbox.path("known")).unwrap();
+    sandbox.run("--write-suppressions known", OVERRUN, "launch").exits(1);
+    let first = rules();
+    assert!(first.ends_with("\nout-of-bounds k <source>:3\n"), "{first}");
+
+    let both = "--suppress known --write-suppressions known";
+    let ran = sandbox.run(both, OVERRUN, "launch").exits(0);
+    assert_eq!(ran.stderr, "warptape: no findings in 1 launch; 1 suppressed\n");
+    assert_eq!((&sandbox.report()["suppressed"][0]["kind"], &rules()), (&"out-of-bounds".into(), &first));
+
+    sandbox.run(both, &format!("\n{OVERRUN}"), "launch").exits(1);
+    assert!(rules().starts_with(&first) && rules().ends_with("<source>:4\n"));
+}
+
+#[test]
+fn sarif_and_json_come_from_one_run() {
+    let sandbox = Sandbox::new();
+    sandbox.run("--report out.SARIF", OVERRUN, "launch").exits(1);
+    let result = &sandbox.json("out.SARIF")["runs"][0]["results"][0];
+    assert_eq!(result["ruleId"], sandbox.error()["kind"]);
+    assert_eq!(result["locations"][0]["physicalLocation"]["region"]["startLine"], 3);
+}
