@@ -124,7 +124,8 @@ impl<'a, 'f> Emitter<'a, 'f> {
         if let Some(known) = self.known(value) {
             return body(cases.iter().find(|(bits, _)| *bits == known).map(|&(_, case)| case));
         }
-        let (start, after) = (self.builder().block, self.new_block());
+        let start = self.builder().block;
+        let after = self.new_block();
         let arm = |case| {
             let block = self.new_block();
             self.builder().block = block;

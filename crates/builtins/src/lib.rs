@@ -91,21 +91,17 @@ fn printf(builder: &mut Builder, args: &[Vec<Value>], returns: &[Type]) -> Optio
     fits.then(|| builder.emit(Op::Printf(counts), &args.concat(), returns).to_vec())
 }
 
-/// clang lowers a few built-ins to plain names of its own. Any other plain name is the program's.
+/// clang lowers a few built-ins to plain names of its own, such as `__read_pipe_2`.
 fn describe_unmangled(symbol: &str) -> String {
     let stem = symbol.trim_start_matches('_');
-    let lowered = ["to_global", "to_local", "to_private", "enqueue_kernel", "read_pipe", "write_pipe"];
-    match lowered.iter().find(|&name| stem.starts_with(name)) {
-        Some(name) if stem != symbol => format!("the built-in function `{name}`"),
-        _ if stem != symbol && stem.contains("_pipe") => format!("the built-in function `{stem}`"),
-        _ if stem == "translate_sampler_initializer" => "a sampler".to_owned(),
-        _ => format!("a call of `{symbol}{NOT_DEFINED}"),
+    if stem == "translate_sampler_initializer" {
+        return "a sampler".to_owned();
     }
-}
-
-const NOT_DEFINED: &str = "`, which the program does not define";
-
-/// The function's name, if this error of [`expand`] is about no built-in: a linker would have refused the call.
-pub fn undefined_function(error: &str) -> Option<&str> {
-    error.strip_prefix("a call of `")?.strip_suffix(NOT_DEFINED).filter(|name| !name.starts_with("__"))
+    match ["to_global", "to_local", "to_private", "enqueue_kernel", "read_pipe", "write_pipe"]
+        .into_iter()
+        .find(|name| stem.starts_with(name))
+    {
+        Some(name) => format!("the built-in function `{name}`"),
+        None => format!("the function `{symbol}`"),
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use warptape_ir::{Arena, Module, Op};
+use warptape_ir::Module;
 
 use crate::cache::{self, Key};
 use crate::stage::{Declarations, Job, View, normalise};
@@ -69,12 +69,6 @@ fn link(clang: &Clang, units: &[Unit]) -> Result<Built, BuildError> {
     })?;
     attach_texts(&mut module, &files);
     let module = warptape_ir::validate(module).map_err(|error| BuildError::Unsupported(error.to_string()))?;
-    // A recorded device did link this, so there the function is one of its compiler's own.
-    if units.iter().all(|unit| unit.device.is_none())
-        && let Some(error) = link_error(&module)
-    {
-        return Err(BuildError::Source(log + &error));
-    }
     Ok(Built { module: Arc::new(module), log })
 }
 
@@ -104,35 +98,17 @@ fn translate(clang: &Clang, unit: &Unit) -> Result<(String, String), BuildError>
     }
     let run = |job: Job| job.run(View::Nothing, &["-emit-llvm", "-o"]);
     let output = match run(job) {
-        Err(BuildError::Source(_)) => run(Job::new(clang, unit, Declarations::Header)?)?,
+        Err(BuildError::Source(log)) => match run(Job::new(clang, unit, Declarations::Header)?) {
+            // The program's macros can break the header, and that says nothing about its own error.
+            Err(BuildError::Source(again)) if again.starts_with("In file included from <built-in>") => {
+                return Err(BuildError::Source(log));
+            }
+            other => other?,
+        },
         other => other?,
     };
     cache::store(&key, &output);
     Ok(output)
-}
-
-/// The first call that a kernel can reach of a function that no unit defines, in the style of clang's log.
-fn link_error(module: &Module) -> Option<String> {
-    let mut seen = Arena::filled(module.functions.len(), false);
-    let mut waiting: Vec<_> = module.kernels.iter().rev().map(|kernel| kernel.function).collect();
-    while let Some(function) = waiting.pop() {
-        if std::mem::replace(&mut seen[function], true) {
-            continue;
-        }
-        for inst in module.functions[function].blocks.values().flat_map(|block| &block.insts) {
-            if let Op::Call(callee) = inst.op {
-                waiting.push(callee);
-            } else if let Op::Unsupported(what) = &inst.op
-                && let Some(name) = warptape_builtins::undefined_function(what)
-            {
-                let place = module.debug.sites[inst.site].position.map_or(String::new(), |at| {
-                    format!("{}:{}:{}: ", module.debug.files[at.file].name, at.line, at.column)
-                });
-                return Some(format!("{place}error: `{name}` is declared, but not defined\n"));
-            }
-        }
-    }
-    None
 }
 
 fn attach_texts(module: &mut Module, units: &[(String, Unit)]) {

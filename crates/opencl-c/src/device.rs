@@ -63,10 +63,11 @@ impl<'a> Macros<'a> {
         Self { version: version(&device.version).unwrap_or(300), extensions, features, images: device.images }
     }
 
-    /// The option that tells clang what the device has.
+    /// The option that tells clang what the device has. Image types are always allowed, since the header of
+    /// clang 14 does not compile without them.
     pub fn option(&self) -> String {
         let names = self.extensions.iter().chain(&self.features);
-        names.fold("-cl-ext=-all".to_owned(), |list, name| list + ",+" + name)
+        names.fold("-cl-ext=-all,+__opencl_c_images".to_owned(), |list, name| list + ",+" + name)
     }
 
     /// What follows clang's own header. That header claims extensions for every SPIR device, and clang
@@ -90,6 +91,7 @@ impl<'a> Macros<'a> {
         correct(&mut text, "cl_", &self.extensions);
         // Before 3.0, no feature is optional.
         text += "#if __OPENCL_C_VERSION__ >= 300\n";
+        text += "#undef __opencl_c_images\n";
         correct(&mut text, "__opencl_c_", &self.features);
         text += "#endif\n#undef __IMAGE_SUPPORT__\n";
         if self.images {

@@ -7,8 +7,8 @@ use warptape_opencl_c::{DeviceTraits, EXTENSIONS, FEATURES};
 
 use crate::*;
 
-/// The declarations, as a result type, a name and parameter types.
-fn prototypes(clang: &Clang, language: &str) -> Vec<(String, String, Vec<String>)> {
+/// The declarations, as a name and parameter types.
+fn prototypes(clang: &Clang, language: &str) -> Vec<(String, Vec<String>)> {
     let enabled = format!("-cl-ext=-all,+{}", format!("{EXTENSIONS} {FEATURES}").replace(' ', ",+"));
     let mut command = Command::new(&clang.path);
     command.args(["-E", "-P", "--target=spir64", language, "-cl-no-stdinc", "-Xclang", &enabled]);
@@ -16,14 +16,10 @@ fn prototypes(clang: &Clang, language: &str) -> Vec<(String, String, Vec<String>
     let text = String::from_utf8(output.stdout).unwrap();
     let text: Vec<_> = text.lines().filter(|line| !line.starts_with('#')).collect();
     let parse = |declaration: &str| {
-        let (result, rest) = declaration.split_once("__attribute__((overloadable))")?;
+        let (_, rest) = declaration.split_once("__attribute__((overloadable))")?;
         let (name, params) = rest.trim_end().strip_suffix(')')?.rsplit_once('(')?;
         let params = params.split(',').map(str::trim).filter(|&param| !param.is_empty() && param != "void");
-        Some((
-            result.trim().to_owned(),
-            name.split_whitespace().last()?.to_owned(),
-            params.map(String::from).collect(),
-        ))
+        Some((name.split_whitespace().last()?.to_owned(), params.map(String::from).collect()))
     };
     text.join(" ").split(';').filter_map(parse).collect()
 }
@@ -78,15 +74,15 @@ fn every_overload_expands() {
     for clang in clangs() {
         for language in ["-cl-std=CL1.2", "-cl-std=CL3.0"] {
             let mut prototypes = prototypes(&clang, language);
-            prototypes.retain(|(_, name, params)| !is_left_out(name, params));
+            prototypes.retain(|(name, params)| !is_left_out(name, params));
             assert!(prototypes.len() > 7000, "{}", prototypes.len());
             let mut source = String::new();
-            for (number, (result, name, params)) in prototypes.iter().enumerate() {
+            for (number, (name, params)) in prototypes.iter().enumerate() {
                 let typed =
-                    params.iter().enumerate().map(|(at, param)| format!("{} p{at}", type_only(param)));
+                    params.iter().enumerate().map(|(at, param)| format!("{} p{at}; ", type_only(param)));
                 let args: Vec<_> = (0..params.len()).map(|at| format!("p{at}")).collect();
-                let (typed, args) = (typed.collect::<Vec<_>>().join(", "), args.join(", "));
-                writeln!(source, "{result} f{number}({typed}) {{ return {name}({args}); }}").unwrap();
+                let (typed, args) = (typed.collect::<String>(), args.join(", "));
+                writeln!(source, "kernel void f{number}(void) {{ {typed}{name}({args}); }}").unwrap();
             }
             let module = built(&clang, &unit(&source, &format!("-w {language}"))).module;
             assert!(module.functions.len() >= prototypes.len());

@@ -49,7 +49,7 @@ fn units_link_and_keep_their_own_text() {
     let callee = unit("void f(global int *p) { atomic_dec(p);\n}", "");
     assert_eq!(compile(&caller).unwrap(), "");
     let log = refused(find_clang().unwrap(), std::slice::from_ref(&caller));
-    assert_eq!(log, "<source>:2:32: error: `f` is declared, but not defined\n");
+    assert_eq!(log, "<source>:2:32: error: `f` is declared but not defined\n");
     assert_eq!(
         atomics(&[caller, callee]),
         [
@@ -68,8 +68,10 @@ fn a_function_defined_twice_does_not_link() {
 #[test]
 fn an_error_gives_clangs_log() {
     for clang in clangs() {
-        let log = refused(&clang, &[unit("kernel void k(void) {\n  x = 1;\n}", "")]);
-        assert!(log.starts_with("<source>:2:3: error: use of undeclared identifier 'x'"), "{log}");
+        for options in ["", "-cl-std=CL3.0", "-Dsin=1"] {
+            let log = refused(&clang, &[unit("kernel void k(void) {\n  x = 1;\n}", options)]);
+            assert!(log.starts_with("<source>:2:3: error: use of undeclared identifier 'x'"), "{log}");
+        }
     }
 }
 
