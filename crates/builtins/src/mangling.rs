@@ -61,7 +61,13 @@ impl<'a> Reader<'a> {
         if depth > MAX_DEPTH {
             return None;
         }
-        let param = if self.eat("P") || self.eat("U7_Atomic") {
+        let param = if self.eat("P") {
+            let is_qualified = self.rest.starts_with("U3AS") || self.rest.starts_with(['r', 'V', 'K', 'S']);
+            let pointee = self.param(depth + 1)?;
+            // clang writes nothing for `private`, but counts the type that it qualifies.
+            self.seen.extend((!is_qualified).then_some(pointee));
+            pointee
+        } else if self.eat("U7_Atomic") {
             self.param(depth + 1)?
         } else if self.eat("Dv") {
             let count = self.until_underscore()?.parse().ok().filter(|count| (1..=16).contains(count))?;

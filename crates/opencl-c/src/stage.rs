@@ -95,11 +95,11 @@ impl<'a> Job<'a> {
         })?;
         let mut prelude = "#pragma clang system_header\n#include \"opencl-c-base.h\"\n".to_owned();
         prelude += &macros.corrections(&base);
-        prelude += include_str!("sub_groups.h");
         match declarations {
             Declarations::Table => args.push("-fdeclare-opencl-builtins".into()),
             Declarations::Header => prelude += "#include \"opencl-c.h\"\n",
         }
+        prelude += include_str!("sub_groups.h");
         Ok(Self { clang, compiler: &clang.identity, unit, args, prelude })
     }
 

@@ -9,9 +9,12 @@ uint __WARPTAPE_FUNCTION get_num_sub_groups(void);
 uint __WARPTAPE_FUNCTION get_enqueued_num_sub_groups(void);
 uint __WARPTAPE_FUNCTION get_sub_group_id(void);
 uint __WARPTAPE_FUNCTION get_sub_group_local_id(void);
-void __WARPTAPE_FUNCTION sub_group_barrier(cl_mem_fence_flags);
 int __WARPTAPE_FUNCTION sub_group_all(int);
 int __WARPTAPE_FUNCTION sub_group_any(int);
+
+// Under its own name, clang 14 would also declare the form with a scope, whose type does not exist here.
+void __WARPTAPE_FUNCTION __sub_group_barrier(cl_mem_fence_flags) __asm__("_Z17sub_group_barrierj");
+#define sub_group_barrier __sub_group_barrier
 
 #define __WARPTAPE_COMBINE(T, form)                    \
     T __WARPTAPE_FUNCTION sub_group_##form##_add(T);   \

@@ -71,9 +71,14 @@ fn is_left_out(name: &str, params: &[String]) -> bool {
 
 #[test]
 fn every_overload_expands() {
-    for clang in clangs() {
+    let clangs = clangs();
+    let newest = clangs.iter().map(|clang| clang.version).max();
+    // Each takes several seconds, so the versions between are left out.
+    for clang in
+        clangs.iter().filter(|clang| clang.version == clangs[0].version || Some(clang.version) == newest)
+    {
         for language in ["-cl-std=CL1.2", "-cl-std=CL3.0"] {
-            let mut prototypes = prototypes(&clang, language);
+            let mut prototypes = prototypes(clang, language);
             prototypes.retain(|(name, params)| !is_left_out(name, params));
             assert!(prototypes.len() > 7000, "{}", prototypes.len());
             let mut source = String::new();
@@ -84,7 +89,7 @@ fn every_overload_expands() {
                 let (typed, args) = (typed.collect::<String>(), args.join(", "));
                 writeln!(source, "kernel void f{number}(void) {{ {typed}{name}({args}); }}").unwrap();
             }
-            let module = built(&clang, &unit(&source, &format!("-w {language}"))).module;
+            let module = built(clang, &unit(&source, &format!("-w {language}"))).module;
             assert!(module.functions.len() >= prototypes.len());
             let mut missing = unsupported(&module);
             missing.retain(|what| !what.contains("invalid"));

@@ -65,6 +65,17 @@ fn a_function_defined_twice_does_not_link() {
     assert!(refused(find_clang().unwrap(), &units).contains("`f`"));
 }
 
+/// The macro breaks `opencl-c.h`, so only the quick way can succeed.
+#[test]
+fn ordinary_source_needs_no_second_run() {
+    for clang in clangs() {
+        for language in ["1.2", "2.0", "3.0"] {
+            let source = "kernel void k(global float *p) { sub_group_barrier(0); *p = cos(*p); }";
+            assert_eq!(built(&clang, &unit(source, &format!("-Dsin=1 -cl-std=CL{language}"))).log, "");
+        }
+    }
+}
+
 #[test]
 fn an_error_gives_clangs_log() {
     for clang in clangs() {
