@@ -77,7 +77,6 @@ impl Graph {
 pub struct Dominators {
     parent: Arena<BlockId, Option<BlockId>>,
     preorder: Vec<BlockId>,
-    /// The part of `preorder` that each block dominates.
     span: Arena<BlockId, std::ops::Range<u32>>,
 }
 
@@ -142,6 +141,11 @@ impl Dominators {
     /// post-order.
     pub fn preorder(&self) -> &[BlockId] {
         &self.preorder
+    }
+
+    /// The part of [`Self::preorder`] that `block` dominates.
+    pub fn span(&self, block: BlockId) -> std::ops::Range<u32> {
+        self.span[block].clone()
     }
 }
 

@@ -32,7 +32,7 @@ pub fn flatten(module: &ValidModule, kernel: &str) -> Result<ValidModule, Refusa
     let mut debug = module.debug.clone();
     let (mut editor, origins) = inline::inline(module, kernel.function, &mut debug)?;
     let by_value = structs_by_value(kernel, &editor.function);
-    promote::promote(&mut editor, &by_value);
+    promote::promote(&mut editor, &by_value)?;
     inline::share_slots(&mut editor, &origins);
     let variables = reached_variables(module, &mut editor.function);
     let prologue = debug.sites.push(Site::default());
@@ -57,7 +57,7 @@ pub fn optimize(flat: ValidModule) -> Result<ValidModule, Refusal> {
     let by_value = structs_by_value(&kernel, &function);
     let prologue = module.debug.sites.push(Site::default());
     let mut editor = Editor::resume(function);
-    optimize::run(&mut editor, prologue, &by_value);
+    optimize::run(&mut editor, prologue, &by_value)?;
     assemble(editor, prologue, &kernel, module)
 }
 

@@ -12,6 +12,7 @@ mod unroll;
 
 use warptape_ir::*;
 
+use crate::Refusal;
 use crate::editor::Editor;
 use crate::objects::gather_in_entry;
 use crate::promote::{Addresses, promote};
@@ -21,36 +22,39 @@ use crate::prune::prune;
 /// loops. Stopping early costs only speed.
 const MAX_ROUNDS: usize = 16;
 
-pub fn run(editor: &mut Editor, prologue: SiteId, by_value: &[(Value, u64)]) {
+pub fn run(editor: &mut Editor, prologue: SiteId, by_value: &[(Value, u64)]) -> Result<(), Refusal> {
     let mut allowance = unroll::MAX_GROWTH;
     for round in 0..MAX_ROUNDS {
         gather_in_entry(editor, prologue, is_leaf);
-        simplify(editor, by_value);
+        simplify(editor, by_value)?;
         if round + 1 == MAX_ROUNDS || !unroll::unroll(editor, &mut allowance) {
             break;
         }
-        promote(editor, by_value);
-        clean(editor);
-        promote(editor, by_value);
+        promote(editor, by_value)?;
     }
     gather_in_entry(editor, prologue, is_leaf);
     loops::hoist_invariants(editor);
     clean(editor);
     loops::unify_latches(editor);
     prune(editor, is_pure);
+    Ok(())
 }
 
-fn simplify(editor: &mut Editor, by_value: &[(Value, u64)]) {
+fn simplify(editor: &mut Editor, by_value: &[(Value, u64)]) -> Result<(), Refusal> {
+    clean(editor);
+    // Folding may have made indices constant.
+    promote(editor, by_value)?;
     clean(editor);
     for _ in 0..MAX_ROUNDS {
         // Threading goes first: a select would hide the constants that it looks for.
         if thread::thread_jumps(editor) {
-            promote(editor, by_value);
+            promote(editor, by_value)?;
         } else if !selects::convert_branches(editor) {
             break;
         }
         clean(editor);
     }
+    Ok(())
 }
 
 /// The passes that only ever shrink a function.

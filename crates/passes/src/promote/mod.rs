@@ -16,6 +16,7 @@ use rustc_hash::FxHashSet;
 use warptape_ir::*;
 
 pub use self::survey::{Addresses, MAX_SLOT_SIZE};
+use crate::Refusal;
 use crate::editor::Editor;
 use crate::prune::prune;
 
@@ -24,7 +25,7 @@ use crate::prune::prune;
 const MAX_ROUNDS: usize = 12;
 
 /// `by_value` lists the kernel's parameters that point to a struct's bytes, with their sizes.
-pub fn promote(editor: &mut Editor, by_value: &[(Value, u64)]) {
+pub fn promote(editor: &mut Editor, by_value: &[(Value, u64)]) -> Result<(), Refusal> {
     let mut seen = FxHashSet::default();
     for _ in 0..MAX_ROUNDS {
         prune(editor, |_| false);
@@ -34,9 +35,10 @@ pub fn promote(editor: &mut Editor, by_value: &[(Value, u64)]) {
         let before = seen.len();
         seen.extend(parts.slots());
         if seen.len() == before {
-            return;
+            return Ok(());
         }
-        rewrite::rewrite(editor, &addresses, &parts, by_value);
+        rewrite::rewrite(editor, &addresses, &parts, by_value)?;
     }
     prune(editor, |_| false);
+    Ok(())
 }

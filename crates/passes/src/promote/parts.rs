@@ -6,8 +6,10 @@ use warptape_ir::*;
 
 use super::survey::{Addresses, Span};
 
-/// A copy or a fill costs a step for each part. A slot whose copies and fills would cost more stays in memory.
-const MAX_BULK_STEPS: usize = 16_384;
+/// A copy or a fill costs a step for each part. Once the long ones have cost this many, the slots that
+/// have any stay in memory.
+const MAX_BULK_STEPS: usize = 500_000;
+const LONG_BYTES: usize = 32;
 
 /// A pair of sweeps carries boundaries along any chain of copies that runs one way. Parts that still
 /// differ are converted with shifts.
@@ -72,18 +74,21 @@ impl Parts {
             for span in read.iter().chain(&written) {
                 maps[span.slot].resize(function.slots[span.slot].size as usize + 1, Byte::default());
                 mark(&mut maps[span.slot], span.bytes.clone(), element);
-                bulk_bytes[span.slot] += if element.is_none() { span.bytes.len() } else { 0 };
+                bulk_bytes[span.slot] +=
+                    if element.is_none() { span.bytes.len().saturating_sub(LONG_BYTES) } else { 0 };
             }
             copies.extend(read.zip(written));
         }
         spread(&mut maps, &copies);
 
         let mut all = Vec::new();
+        let mut bulk_steps = 0;
         let of_slot = (function.slots.iter())
             .map(|(id, slot)| {
                 let start = all.len();
                 let grain = slot.element.scalar.map_or(4, |scalar| scalar.ty.bytes() as usize);
-                (promotable[id] && bulk_bytes[id] / grain <= MAX_BULK_STEPS).then(|| {
+                bulk_steps += bulk_bytes[id] / grain;
+                (promotable[id] && (bulk_bytes[id] == 0 || bulk_steps <= MAX_BULK_STEPS)).then(|| {
                     cut(id, &maps[id], grain, &mut all);
                     start..all.len()
                 })

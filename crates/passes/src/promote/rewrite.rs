@@ -6,15 +6,21 @@ use warptape_ir::*;
 use super::merges;
 use super::parts::{Part, PartId, Parts};
 use super::survey::{Addresses, Span};
+use crate::Refusal;
 use crate::editor::{Editor, inst};
 
 /// The most elements of one load or store.
 const MAX_ELEMENTS: usize = 16;
 
-pub fn rewrite(editor: &mut Editor, addresses: &Addresses, parts: &Parts, by_value: &[(Value, u64)]) {
+pub fn rewrite(
+    editor: &mut Editor,
+    addresses: &Addresses,
+    parts: &Parts,
+    by_value: &[(Value, u64)],
+) -> Result<(), Refusal> {
     let graph = Graph::new(&editor.function);
     let dominators = Dominators::new(&graph);
-    let merges = merges::place(&editor.function, &graph, &dominators, addresses, parts);
+    let merges = merges::place(&editor.function, &graph, &dominators, addresses, parts)?;
     let current =
         parts.all.values().map(|part| editor.undefined(part.ty, editor.function.slots[part.slot].source));
     let current = current.collect();
@@ -43,6 +49,7 @@ pub fn rewrite(editor: &mut Editor, addresses: &Addresses, parts: &Parts, by_val
         editor.function.slots[slot].source = None;
     }
     editor.settle();
+    Ok(())
 }
 
 struct Rewriter<'a> {
