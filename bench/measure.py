@@ -34,7 +34,7 @@ class Kernel:
 
 
 KERNELS = [
-    Kernel("blend", 2**17, GROWTH * 2**20),
+    Kernel("blend", 2**16, GROWTH * 2**20),
     Kernel("box_filter", 2**13, GROWTH * 2**18),
     Kernel("tiled_product", 2**13, GROWTH * 2**18),
     Kernel("bitonic_sort", 2**12, GROWTH * 2**16),

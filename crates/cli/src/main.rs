@@ -16,7 +16,7 @@ use clap::Parser;
 
 /// A flight recorder and checking emulator for GPU kernels.
 #[derive(Parser)]
-#[command(name = "warptape", version, after_help = status::HELP)]
+#[command(name = "warptape", bin_name = "warptape", version, after_help = status::HELP)]
 struct Arguments {
     #[command(subcommand)]
     command: commands::Command,

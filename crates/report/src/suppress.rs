@@ -12,6 +12,8 @@ use wildmatch::WildMatch;
 
 use crate::words::{escape, kind_name};
 
+/// Stands for the kernel or the file of a finding that has none.
+const ABSENT: &str = "-";
 const HEADER: &str = "# warptape suppressions: KIND KERNEL FILE:LINE, where * matches anything\n";
 
 #[derive(Debug, Default)]
@@ -107,11 +109,11 @@ impl Rule {
     }
 
     fn matches(&self, finding: &Finding) -> bool {
-        let file = finding.location.as_ref().map_or("", |location| &location.file);
+        let file = finding.location.as_ref().map_or(ABSENT, |location| &location.file);
         let mut tails = std::iter::once(file).chain(file.match_indices('/').map(|(at, _)| &file[at + 1..]));
         self.kind.is_none_or(|kind| kind == finding.kind)
             && self.line.is_none_or(|line| finding.location.as_ref().is_some_and(|at| at.line == line))
-            && self.kernel.matches(finding.kernel.as_deref().unwrap_or(""))
+            && self.kernel.matches(finding.kernel.as_deref().unwrap_or(ABSENT))
             && tails.any(|tail| self.file.matches(tail))
     }
 }
@@ -133,6 +135,6 @@ fn spell(finding: &Finding) -> String {
         let file = if at.file.starts_with('/') { at.file.rsplit('/').next() } else { None };
         format!("{}:{}", word(file.unwrap_or(&at.file)), at.line)
     });
-    let kernel = word(finding.kernel.as_deref().unwrap_or(""));
-    format!("{} {kernel} {}", kind_name(finding.kind), place.as_deref().unwrap_or("*"))
+    let kernel = word(finding.kernel.as_deref().unwrap_or(ABSENT));
+    format!("{} {kernel} {}", kind_name(finding.kind), place.as_deref().unwrap_or(ABSENT))
 }

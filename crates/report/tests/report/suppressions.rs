@@ -56,6 +56,7 @@ fn generated_rules_cover_their_findings_and_no_others() {
     assert!(text.contains("\nrace reduce src/reduce.cl:7\n"), "{text}");
     assert_eq!(Suppressions::additions(&text, &findings), Ok(String::new()));
 
+    assert!(!rules(&text).matches(&Finding { kind: Kind::Api, ..race() }), "{text}");
     let other = Finding { location: Some(at(8, 1, "")), ..race() };
     let mut report = report(findings.into_iter().chain([&other]).cloned());
     report.suppress(&rules(&text));
