@@ -2,6 +2,7 @@
 //! flow. All of them end. A pointer's bits never reach a result, since they depend on where slots lie.
 
 use fastrand::Rng;
+use warptape_ir::IntCmp::*;
 use warptape_ir::Pure::*;
 use warptape_ir::Type::*;
 use warptape_ir::*;
@@ -9,18 +10,23 @@ use warptape_ir::*;
 use crate::interpret::BUFFER_SIZE;
 
 const RECORD_SIZE: u64 = 32;
+const BINARY: [Pure; 20] = [
+    Add, Add, Sub, Mul, DivS, DivU, RemS, RemU, And, And, Or, Xor, Shl, ShrS, ShrU, RotateLeft, MinS, MinU,
+    MaxS, MulHiU,
+];
+const TESTS: [IntCmp; 10] = [Eq, Ne, LtS, LeS, GtS, GeS, LtU, LeU, GtU, GeU];
 const NUMBERS: [Type; 8] = [I8, I16, I32, I32, I32, I64, F32, F64];
 
-pub fn access(space: Space, align: u32) -> Access {
+fn access(space: Space, align: u32) -> Access {
     Access { space, align, volatile: false }
 }
 
-pub fn slot(name: &str, size: u64) -> Slot {
+fn slot(name: &str, size: u64) -> Slot {
     Slot { name: name.into(), size, element: Element { size: 1, scalar: None }, source: None }
 }
 
 /// A site whose line is its own.
-pub fn new_site(debug: &mut DebugInfo) -> SiteId {
+fn new_site(debug: &mut DebugInfo) -> SiteId {
     if debug.files.is_empty() {
         debug.files.push(SourceFile { name: "test".into(), text: None });
     }
@@ -29,7 +35,7 @@ pub fn new_site(debug: &mut DebugInfo) -> SiteId {
 }
 
 /// Makes `function` the kernel `k`.
-pub fn with_kernel(mut module: Module, function: FuncId) -> ValidModule {
+fn with_kernel(mut module: Module, function: FuncId) -> ValidModule {
     let body = &module.functions[function];
     let params = body.params().iter().map(|&param| Param {
         name: param.to_string(),
@@ -77,6 +83,56 @@ pub fn kernel(seed: u64) -> ValidModule {
         module.functions.push(function);
     }
     with_kernel(module, FuncId::from_index(count - 1))
+}
+
+/// Short chains of integer operations with awkward constants, each result stored: the patterns of folding.
+pub fn expressions(seed: u64) -> ValidModule {
+    let mut random = Rng::with_seed(seed);
+    let mut module = Module::default();
+    let mut function = Function::default();
+    let mut code = Builder::new(&mut function, new_site(&mut module.debug));
+    let out = code.add_param(Function::ENTRY, Ptr);
+    let inputs = [I8, I16, I32, I64].map(|ty| code.add_param(Function::ENTRY, ty));
+    let local_id = code.value(Op::Query(Query::LocalId(0)), &[], I64);
+    for _ in 0..40 {
+        let mut chain = vec![random.choice([&inputs[..], &[local_id]].concat()).unwrap()];
+        let mut op = Add;
+        for _ in 0..random.usize(2..8) {
+            let last = chain[chain.len() - 1];
+            let ty = code.type_of(last);
+            let mut operand = |ty: Type| {
+                let power = 1 << random.u32(..ty.bits());
+                let bits = [0, 1, u64::MAX, power, power, power - 1, power.wrapping_neg(), random.u64(..70)];
+                let earlier = chain.iter().copied().filter(|&value| code.type_of(value) == ty);
+                let earlier = random.choice(earlier.collect::<Vec<_>>()).filter(|_| random.u32(..3) == 0);
+                earlier.unwrap_or_else(|| code.constant(ty, random.choice(bits).unwrap()))
+            };
+            let (other, arms) = (operand(ty), [operand(I8), operand(I8)]);
+            let pair = if random.u32(..5) == 0 { [other, last] } else { [last, other] };
+            op = if random.u32(..3) == 0 { op } else { random.choice(BINARY).unwrap() };
+            chain.push(match (random.u32(..8), ty) {
+                (0..3, _) => {
+                    code.resize(last, random.bool(), random.choice([I1, I8, I16, I32, I64]).unwrap())
+                }
+                (3, _) => code.pure(Cmp(random.choice(TESTS).unwrap()), &pair),
+                (4, I1) => code.pure(Select, &[last, arms[0], arms[1]]),
+                (5, I1) => {
+                    let constant = code.constant(I1, random.bool().into());
+                    let [set, clear] = if random.bool() { [constant, other] } else { [other, constant] };
+                    code.pure(Select, &[last, set, clear])
+                }
+                (_, I1) => code.pure(random.choice([And, Or, Xor]).unwrap(), &pair),
+                _ => code.pure(op, &pair),
+            });
+        }
+        for value in chain {
+            let wide = code.resize(value, false, I64);
+            code.emit(Op::Store(access(Space::Global, 8)), &[out, wide], &[]);
+        }
+    }
+    code.end(Terminator::Return(Values::new()));
+    let function = module.functions.push(function);
+    with_kernel(module, function)
 }
 
 struct Writer<'a> {
@@ -187,10 +243,6 @@ impl Writer<'_> {
     }
 
     fn number(&mut self, ty: Type, depth: u32) -> Value {
-        const BINARY: [Pure; 20] = [
-            Add, Add, Sub, Mul, DivS, DivU, RemS, RemU, And, And, Or, Xor, Shl, ShrS, ShrU, RotateLeft, MinS,
-            MinU, MaxS, MulHiU,
-        ];
         match self.random.u32(..if depth == 0 { 4 } else { 12 }) {
             _ if ty.is_float() => {
                 let bits = self.number(Type::int(ty.bits()).unwrap(), depth);
@@ -237,11 +289,10 @@ impl Writer<'_> {
     }
 
     fn condition(&mut self, depth: u32) -> Value {
-        use IntCmp::*;
         match self.random.u32(..if depth == 0 { 4 } else { 8 }) {
             0..3 => {
                 let args = [self.number(I32, depth), self.number(I32, 0)];
-                let test = self.pick(&[Eq, Ne, LtS, LeS, GtS, GeS, LtU, LeU, GtU, GeU]);
+                let test = self.pick(&TESTS);
                 self.code.pure(Cmp(test), &args)
             }
             3 => {
@@ -405,7 +456,7 @@ impl Writer<'_> {
             self.go_on_in(header);
         }
         let count = self.get(counter, I32);
-        let more = self.code.pure(Cmp(IntCmp::LtS), &[count, bound]);
+        let more = self.code.pure(Cmp(LtS), &[count, bound]);
         self.branch(more, body, after);
         self.counters.push(counter);
         self.exits.extend([latch, after]);

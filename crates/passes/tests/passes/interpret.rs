@@ -51,7 +51,7 @@ pub fn run(module: &Module, seed: u64) -> Vec<Event> {
             let bytes = (0..BUFFER_SIZE).map(|_| random.u8(..)).collect();
             machine.allocate(&format!("buffer {index}"), false, bytes)
         }
-        ty => Datum { bits: random.u64(..) >> random.u32(..64) & ty.mask(), object: 0 },
+        ty => Datum { bits: (random.i64(..) >> random.u32(..64)) as u64 & ty.mask(), object: 0 },
     });
     let args: Vec<_> = args.collect();
     for variable in module.variables.values() {

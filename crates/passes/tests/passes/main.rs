@@ -3,3 +3,4 @@
 mod generate;
 mod interpret;
 mod random;
+mod shapes;

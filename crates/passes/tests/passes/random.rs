@@ -6,11 +6,10 @@ use warptape_passes::{flatten, optimize};
 
 use crate::{generate, interpret};
 
-#[test]
-fn passes_keep_every_access_and_its_bytes() {
+fn compare(generate: fn(u64) -> ValidModule) {
     let seeds = std::env::var("WARPTAPE_SEEDS").map_or(300, |count| count.parse().unwrap());
     for seed in 0..seeds {
-        let source = generate::kernel(seed);
+        let source = generate(seed);
         let flat = flatten(&source, "k").unwrap_or_else(|refusal| panic!("seed {seed}: {refusal:?}"));
         let fast = optimize(flat.clone()).unwrap_or_else(|refusal| panic!("seed {seed}: {refusal:?}"));
         for input in seed..seed + 4 {
@@ -21,9 +20,18 @@ fn passes_keep_every_access_and_its_bytes() {
                 assert!(seen == expected, "seed {seed}, {name}: {difference:?}\n{flat}\n{fast}");
             }
         }
-        let function = &fast.functions[FuncId(0)];
-        let graph = Graph::new(function);
+        let graph = Graph::new(&fast.functions[FuncId(0)]);
         let loops = Loops::new(&graph, &Dominators::new(&graph));
         assert!(loops.all().values().all(|each| each.latches.len() == 1), "seed {seed}\n{fast}");
     }
+}
+
+#[test]
+fn passes_keep_every_access_and_its_bytes() {
+    compare(generate::kernel);
+}
+
+#[test]
+fn folding_is_exact() {
+    compare(generate::expressions);
 }
