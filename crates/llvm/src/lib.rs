@@ -7,7 +7,8 @@
 //!
 //! The text is taken line by line, as LLVM prints it. Types and constants nest at most 100 deep, a value
 //! in registers has at most 4,096 scalars, and a program's initialisers hold at most 256 MiB. Broken text
-//! gives an error or a module that `validate` may refuse, never a panic.
+//! gives an error or a module that `validate` may refuse, never a panic. At those limits, an optimised build
+//! needs 256 KiB of stack.
 
 mod debug;
 mod kernel;

@@ -67,7 +67,7 @@ impl<'t, 'p> SourceTypes<'t, 'p> {
         if let Some(&known) = self.known.get(&id) {
             return known;
         }
-        // Each level of a struct may come with a typedef and a qualifier.
+        // A struct counts as three levels, as it takes so much more stack than a typedef or a qualifier.
         let ty = match self.metadata.node(id).filter(|_| depth < 3 * MAX_NESTING) {
             Some(node) => self.convert(&node, depth + 1),
             None => self.push("", 0, Shape::Opaque),
@@ -100,7 +100,8 @@ impl<'t, 'p> SourceTypes<'t, 'p> {
             "DW_TAG_structure_type" | "DW_TAG_union_type" | "DW_TAG_class_type"
                 if !node.word("flags").contains("DIFlagFwdDecl") =>
             {
-                let fields = self.elements(node).filter_map(|member| self.field(&member, depth)).collect();
+                let fields =
+                    self.elements(node).filter_map(|member| self.field(&member, depth + 2)).collect();
                 self.push(&name, size, Shape::Record(fields))
             }
             _ if node.kind == "DIDerivedType" => self.read(base, depth),

@@ -5,11 +5,13 @@
 //! would be read. In unoptimised IR these patterns come from nothing else: a vector that the source reads
 //! whole is used whole, and an assignment such as `p[i] = p[i].yxzw` has a load of its own, at its own place.
 //!
+//! Private vectors are narrowed too, so that a computed index is checked as an array's is.
+//!
 //! A store to a bit-field is left as the load and the store of its storage unit. C counts neighbouring
 //! bit-fields as one memory location, and a device does lose one of two such writes.
 
 use rustc_hash::FxHashMap;
-use warptape_ir::{Arena, Space};
+use warptape_ir::Arena;
 
 use crate::syntax::*;
 use crate::types::{Kind, Types};
@@ -115,12 +117,6 @@ impl<'t, 'f> Planner<'t, 'f> {
         Some((at, &self.body.insts[at].operation))
     }
 
-    /// A computed index would keep a private vector out of registers, and no other thread can see one.
-    fn takes_computed_index(&self, place: &Place) -> bool {
-        place.atomic.is_none()
-            && self.types.space(place.pointer.ty).is_ok_and(|space| space != Space::Private)
-    }
-
     /// `v[i][k]`. The load moves to after the index, which C leaves open.
     fn indexed_load(&mut self, at: usize, vector: &Operand, index: &'f Operand<'t>) -> Option<()> {
         let mut source = self.sole_source(vector)?;
@@ -130,7 +126,7 @@ impl<'t, 'f> Planner<'t, 'f> {
             source = self.sole_source(left)?;
         }
         let (load, Operation::Load(place)) = source else { return None };
-        if self.takes_computed_index(place) && self.is_vector(vector) {
+        if place.atomic.is_none() && self.is_vector(vector) {
             self.plan.insert(load, Narrowed::Dropped);
             self.plan.insert(at, Narrowed::LoadElement { place, index });
         }
@@ -158,11 +154,10 @@ impl<'t, 'f> Planner<'t, 'f> {
             {
                 match index.literal() {
                     Some(lane @ ..64) => Narrowed::StoreLanes(place, value, 1 << lane),
-                    _ if self.takes_computed_index(place) => {
+                    _ => {
                         self.plan.insert(insert, Narrowed::Dropped);
                         Narrowed::StoreElement { place, element, index }
                     }
-                    _ => return None,
                 }
             }
             (1, Some((_, Operation::Shuffle { left, right, mask })))

@@ -30,6 +30,7 @@ const CASES: &[(&str, &str, &str, &[i32])] = &[
     ("int4", "p[0].x = (p[1] + 1).y", "r16..32/16 w0..4/16", &[6, 1, 2, 3]),
     ("volatile int4", "int4 unused = p[1]", "r16..32/16", &[]),
     ("int4", "int4 v = 9; v[two] = 1; p->x = v[two] + v[3]", "w0..4/16", &[10]),
+    ("int4", "p->x = (p[1] * 2)[two]", "r16..32/16 w0..4/16", &[12]),
     // The fourth element of a 3-vector is padding.
     ("int3", "p[0] = p[1]", "r16..28/16 w0..12/16", &[4, 5, 6, 3]),
     ("int3", "p[0] = 0", "w0..12/16", &[0, 0, 0, 3]),

@@ -263,3 +263,12 @@ fn aggregates_phis_and_atomics_work() {
     );
     assert_eq!(run(&module(&[&text]), "k", &[]).ints(8), [2, 0, 9, 0, 0, 0, 5, 6]);
 }
+
+#[test]
+fn a_computed_index_picks_its_lane() {
+    let steps = "%v = bitcast i32 %a to <4 x i8>
+                 %lane = extractelement <4 x i8> %v, i32 %b
+                 %w = insertelement <4 x i8> %v, i8 %lane, i32 %c
+                 %r = bitcast <4 x i8> %w to i32";
+    assert_eq!(function("i32", "i32", steps)(&[0x44_33_22_11, 3, 1]), 0x44_33_44_11);
+}

@@ -78,7 +78,8 @@ fn long_chains_of_metadata_need_no_stack() {
     assert!(module.debug.sites.values().any(|site| site.position.is_some_and(|at| at.line == 7)));
 }
 
-/// Replaces, drops and repeats words and lines. Some of the results must still get through to the end.
+/// Replaces, drops and adds words. Most results must still be valid, or the lowering would go untested.
+/// `WARPTAPE_MUTATIONS` sets the number of rounds.
 #[test]
 fn mutations_never_panic() {
     let words: Vec<_> = SAMPLE.split_inclusive([' ', '\n', ',', '(', ')', '<', '>', '[', ']']).collect();
