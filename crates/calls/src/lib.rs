@@ -19,6 +19,7 @@ mod command;
 mod hooks;
 mod ids;
 mod op;
+pub mod opencl;
 mod site;
 
 use std::borrow::Cow;

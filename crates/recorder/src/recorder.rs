@@ -1,0 +1,223 @@
+//! This process's recorder: its settings, its tape, and the stream that it feeds. It knows no GPU API.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Once, OnceLock};
+use std::{env, fs, io, process};
+
+use regex_lite::Regex;
+use warptape_calls::{Api, Call, Consumer, LaunchId, Op, Process, ProcessId, Record, SiteId, Status};
+use warptape_findings::Unsupported;
+use warptape_relay::{Library, Relay};
+use warptape_tape::recording::{CONTROL_FILE, Config, SECTION};
+use warptape_tape::{Entry, Omission, WriteError, Writer};
+
+use crate::counters::{Counters, Series};
+use crate::lock::{self, Lock, Locked};
+use crate::site::Sites;
+
+static RECORDER: OnceLock<Option<Recorder>> = OnceLock::new();
+
+pub struct Recorder {
+    pub config: Config,
+    pub counters: Counters,
+    relay: &'static Relay,
+    tape: Option<Writer>,
+    kernel_filter: Option<Regex>,
+    sites: Sites,
+    stream: Lock<Stream>,
+    /// The process that the stream has introduced; a forked child has yet to be.
+    pid: AtomicU32,
+    /// A fault of our own has left the records in doubt, so there are no more.
+    broken: AtomicBool,
+}
+
+struct Stream {
+    consumers: Vec<Box<dyn Consumer>>,
+    process: ProcessId,
+}
+
+impl Recorder {
+    /// None if this call is to go by unrecorded.
+    pub fn get() -> Option<&'static Self> {
+        let recorder = RECORDER.get_or_init(|| panic::catch_unwind(Self::start).ok().flatten()).as_ref();
+        recorder.filter(|recorder| !recorder.broken.load(Relaxed) && !lock::held())
+    }
+
+    pub fn started() -> Option<&'static Self> {
+        RECORDER.get()?.as_ref()
+    }
+
+    fn start() -> Option<Self> {
+        let relay = Relay::get()?;
+        let config = relay.section(SECTION)?;
+        relay.loaded(Library::Recorder);
+        Self::new(relay, config)
+            .inspect_err(|error| gap(relay, format!("cannot record a process: {error}")))
+            .ok()
+    }
+
+    fn new(relay: &'static Relay, config: Config) -> io::Result<Self> {
+        let control = relay.directory().join(CONTROL_FILE);
+        let consumers = crate::consumers::for_run(relay, &config);
+        Ok(Self {
+            relay,
+            counters: Counters::open(relay.directory())?,
+            tape: config.tape.as_ref().map(|target| Writer::join(target.paths(), &control)).transpose()?,
+            kernel_filter: config.kernel.as_deref().map(Regex::new).transpose().map_err(io::Error::other)?,
+            sites: Sites::default(),
+            stream: Lock::new(Stream { consumers, process: ProcessId::UNKNOWN }),
+            pid: AtomicU32::new(0),
+            broken: AtomicBool::new(false),
+            config,
+        })
+    }
+
+    /// Runs `work`, and if it panics, stops recording and says so.
+    pub fn guard<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        let done = panic::catch_unwind(AssertUnwindSafe(work)).ok();
+        if done.is_none() {
+            self.broken.store(true, Relaxed);
+            self.gap("cannot record the rest of a process, because of a fault in warptape".into());
+        }
+        done
+    }
+
+    /// Tells the user of something that is missing from the recording.
+    pub fn gap(&self, message: String) {
+        gap(self.relay, message);
+    }
+
+    pub fn launch_gap(&self, kernel: &str, launch: LaunchId, why: &str) {
+        // A tape that has failed is reported once, by the command.
+        if self.tape.as_ref().is_some_and(|tape| tape.takes_memory().is_err()) {
+            return;
+        }
+        self.relay.unsupported(&Unsupported {
+            message: format!("cannot keep the launch's memory: {why}"),
+            kernel: Some(kernel.to_owned()),
+            launch: Some(launch.0),
+            location: None,
+        });
+    }
+
+    pub fn has_tape(&self) -> bool {
+        self.tape.is_some()
+    }
+
+    /// The tape, if it is to hold code and memory.
+    pub fn store(&self) -> Option<&Writer> {
+        self.tape.as_ref().filter(|_| !self.config.calls_only)
+    }
+
+    /// The tape, if it is to hold this launch's memory.
+    pub fn store_for(&self, kernel: &str, launch: LaunchId) -> Result<&Writer, Omission> {
+        let tape = self.store().ok_or(Omission::CallsOnly)?;
+        let chosen = self.kernel_filter.as_ref().is_none_or(|filter| filter.is_match(kernel))
+            && self.config.launches.as_ref().is_none_or(|numbers| numbers.contains(launch.0));
+        if !chosen {
+            return Err(Omission::Filtered);
+        }
+        tape.takes_memory().map(|()| tape).map_err(omission)
+    }
+
+    /// The run has started in earnest, so its tape may replace an earlier one.
+    pub fn publish_tape(&self) {
+        static ONCE: Once = Once::new();
+        if let Some(target) = &self.config.tape {
+            // Another process may have done it. If it fails otherwise, the command tries again and reports.
+            ONCE.call_once(|| _ = fs::rename(&target.draft, &target.path));
+        }
+    }
+
+    pub fn write(&self, entry: &Entry) {
+        self.tape.iter().for_each(|tape| self.written(tape.entry(entry)));
+    }
+
+    /// The command learns of a tape that is closed from the tape itself.
+    fn written(&self, result: Result<(), WriteError>) {
+        if let Err(error @ WriteError::Oversized) = result {
+            self.gap(format!("cannot record a call: {error}"));
+        }
+    }
+
+    /// Where the program is now. It must hold none of our locks, because Python may run destructors.
+    pub fn site(&self) -> SiteId {
+        self.sites.here(|frames| {
+            let id = SiteId(self.counters.next(Series::Site));
+            self.emit(&Record::Site(warptape_calls::Site { id, frames }));
+            id
+        })
+    }
+
+    /// A call that is being entered.
+    pub fn call(&self, function: &'static str, site: SiteId, op: Op) -> Call {
+        let now = self.counters.now();
+        Call {
+            function: function.into(),
+            process: self.stream().process,
+            // SAFETY: the call takes no arguments.
+            thread: unsafe { libc::gettid() } as u32,
+            site,
+            entered: now,
+            returned: now,
+            status: Status::Unfinished,
+            status_given: true,
+            op,
+            created: Vec::new(),
+        }
+    }
+
+    pub fn enter(&self, call: &Call) {
+        self.stream.lock().consumers.iter_mut().for_each(|consumer| consumer.enter(call));
+    }
+
+    pub fn emit(&self, record: &Record) {
+        self.deliver(&mut self.stream(), record);
+    }
+
+    fn deliver(&self, stream: &mut Stream, record: &Record) {
+        self.tape.iter().for_each(|tape| self.written(tape.record(record)));
+        stream.consumers.iter_mut().for_each(|consumer| consumer.record(record));
+    }
+
+    fn stream(&self) -> Locked<'_, Stream> {
+        let mut stream = self.stream.lock();
+        let pid = process::id();
+        if self.pid.swap(pid, Relaxed) != pid {
+            stream.process = ProcessId(self.counters.next(Series::Process));
+            let process = Process {
+                id: stream.process,
+                pid,
+                command: env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
+                api: Api::OpenCl,
+                hooks: self.config.hooks.clone(),
+            };
+            self.deliver(&mut stream, &Record::Process(process));
+        }
+        stream
+    }
+
+    pub fn end_stream(&self) {
+        // A forked child that made no call may have inherited the lock from a thread that it does not have.
+        if lock::held() || self.broken.load(Relaxed) || self.pid.load(Relaxed) != process::id() {
+            return;
+        }
+        let mut stream = self.stream.lock();
+        let exit = Record::Exit(stream.process);
+        self.deliver(&mut stream, &exit);
+        stream.consumers.drain(..).for_each(|mut consumer| consumer.end());
+    }
+}
+
+pub fn gap(relay: &Relay, message: String) {
+    relay.unsupported(&Unsupported { message, kernel: None, launch: None, location: None });
+}
+
+pub fn omission(error: WriteError) -> Omission {
+    match error {
+        WriteError::NoRoomForMemory => Omission::SizeLimit,
+        other => Omission::Failed(other.to_string()),
+    }
+}

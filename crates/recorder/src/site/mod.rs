@@ -1,0 +1,79 @@
+//! Finds the host's call site. Every call walks its stack; only a stack that is new is symbolised.
+//!
+//! Addresses are remembered, so a library that is loaded where another was unloaded is misnamed.
+
+mod native;
+mod python;
+mod source;
+
+use std::hash::{BuildHasher, Hash};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use warptape_calls::{Frame, SiteId};
+
+use crate::lock::Lock;
+use native::Role;
+
+/// For native frames and Python's each. Wrappers and libraries put the user's code a dozen frames out.
+const MAX_DEPTH: usize = 32;
+/// Recursion can make any number of stacks; past this many they are forgotten, and listed again.
+const MAX_REMEMBERED: usize = 1 << 14;
+
+#[derive(Default)]
+pub struct Sites {
+    known: Lock<FxHashMap<Stack, SiteId>>,
+    native: native::Symbols,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Stack {
+    native: Vec<usize>,
+    /// A hash of each of Python's frames.
+    python: Vec<u64>,
+}
+
+impl Sites {
+    /// `introduce` is given the frames of a stack that has no number yet.
+    pub fn here(&self, introduce: impl FnOnce(Vec<Frame>) -> SiteId) -> SiteId {
+        let mut native = Vec::with_capacity(MAX_DEPTH);
+        let mut python = Vec::new();
+        // Whether all the frames so far are known to hold no lock that a Python thread could be waiting for.
+        let mut lock_free = true;
+        let mut tried_python = false;
+        backtrace::trace(|frame| {
+            let address = frame.ip() as usize;
+            let role = self.native.role(address);
+            match role {
+                Role::Ours if native.is_empty() => return true,
+                Role::Start => return false,
+                Role::Interpreter if !tried_python => {
+                    tried_python = true;
+                    python = python::stack(lock_free);
+                    if !python.is_empty() {
+                        return false;
+                    }
+                }
+                _ => {}
+            }
+            lock_free &= role == Role::Binding;
+            native.push(address);
+            native.len() < MAX_DEPTH
+        });
+        let stack = Stack { native, python: python.iter().map(hash).collect() };
+        if let Some(&id) = self.known.lock().get(&stack) {
+            return id;
+        }
+        let native = stack.native.iter().flat_map(|&address| self.native.frames(address));
+        let id = introduce(native.chain(python.into_iter().map(python::Place::into_frame)).collect());
+        let mut known = self.known.lock();
+        if known.len() >= MAX_REMEMBERED {
+            known.clear();
+        }
+        known.insert(stack, id);
+        id
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    FxBuildHasher.hash_one(value)
+}

@@ -1,0 +1,197 @@
+//! Where a tape's launches and programs are. It keeps offsets, and reads a launch's records on demand.
+
+use std::collections::{BTreeMap, HashMap};
+
+use warptape_calls::{Device, DeviceId, LaunchId, ProgramId, Record, Site, SiteId, Status};
+
+use crate::frame::Kind;
+use crate::reader::{Item, call_key};
+use crate::{Argument, Begun, Content, Entry, Error, Inputs, Name, Omission, Program, Shape, Tape};
+
+pub struct Catalog<'a> {
+    tape: &'a Tape,
+    launches: BTreeMap<LaunchId, Places>,
+    sites: HashMap<SiteId, u64>,
+    devices: HashMap<DeviceId, Device>,
+    programs: HashMap<ProgramId, u64>,
+    binaries: HashMap<Name, u64>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Places {
+    begun: u64,
+    inputs: Option<u64>,
+    outputs: Option<u64>,
+    lost: Option<u64>,
+}
+
+/// All that a tape has about one launch.
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub id: LaunchId,
+    pub begun: Begun,
+    pub launch: warptape_calls::Launch,
+    pub memory: Result<Memory, Omission>,
+}
+
+/// Its views lie within their regions, and its contents have the sizes of their regions.
+#[derive(Clone, Debug)]
+pub struct Memory {
+    pub inputs: Inputs,
+    /// The regions after the launch, or why they are not known.
+    pub after: Result<Vec<Content>, Omission>,
+}
+
+impl<'a> Catalog<'a> {
+    pub(crate) fn of(tape: &'a Tape) -> Result<Self, Error> {
+        let mut catalog = Self {
+            tape,
+            launches: BTreeMap::new(),
+            sites: HashMap::new(),
+            devices: HashMap::new(),
+            programs: HashMap::new(),
+            binaries: HashMap::new(),
+        };
+        let mut unfinished = HashMap::new();
+        tape.walk(|at, item| match item {
+            Item::Record(Record::Site(site)) => drop(catalog.sites.insert(site.id, at)),
+            Item::Record(Record::Device(device)) => drop(catalog.devices.insert(device.id, device)),
+            Item::Record(Record::Call(call)) => {
+                // The number of a launch that failed goes to the next one.
+                if let Some(id) = unfinished.remove(&call_key(&call))
+                    && call.status != Status::Ok
+                {
+                    catalog.launches.remove(&id);
+                }
+            }
+            Item::Entry(Entry::Begun(begun)) => {
+                if let Some(launch) = begun.call.launch() {
+                    unfinished.insert(call_key(&begun.call), launch.id);
+                    catalog.launches.insert(launch.id, Places { begun: at, ..Places::default() });
+                }
+            }
+            Item::Entry(Entry::Inputs(inputs)) => {
+                catalog.note(inputs.launch, |places| places.inputs = Some(at))
+            }
+            Item::Entry(Entry::Outputs(after)) => {
+                catalog.note(after.launch, |places| places.outputs = Some(at))
+            }
+            Item::Entry(Entry::Lost { launch, .. }) => catalog.note(launch, |places| places.lost = Some(at)),
+            Item::Entry(Entry::Program { id, .. }) => drop(catalog.programs.insert(id, at)),
+            // The first, because a program that was made from a binary gives that binary back.
+            Item::Entry(Entry::Binary { name, .. }) => _ = catalog.binaries.entry(name).or_insert(at),
+            Item::Record(Record::Process(_) | Record::Exit(_)) | Item::Entry(Entry::About(_)) => {}
+        })?;
+        Ok(catalog)
+    }
+
+    fn note(&mut self, launch: LaunchId, note: impl FnOnce(&mut Places)) {
+        self.launches.get_mut(&launch).map(note);
+    }
+
+    pub fn tape(&self) -> &'a Tape {
+        self.tape
+    }
+
+    /// In order.
+    pub fn launches(&self) -> impl ExactSizeIterator<Item = LaunchId> + DoubleEndedIterator {
+        self.launches.keys().copied()
+    }
+
+    pub fn launch(&self, id: LaunchId) -> Result<Option<Listed>, Error> {
+        let Some(&places) = self.launches.get(&id) else { return Ok(None) };
+        let read = |at: Option<u64>| at.map(|at| self.tape.entry_at(at)).transpose();
+        let changed = || Error::corrupt(places.begun, "the file changed while it was read");
+        let Entry::Begun(begun) = self.tape.entry_at(places.begun)? else { return Err(changed()) };
+        let launch = begun.call.launch().ok_or_else(changed)?.clone();
+        let lost = match read(places.lost)? {
+            Some(Entry::Lost { why, .. }) => Some(why),
+            _ => begun.omitted.clone(),
+        };
+        let why =
+            |unless_lost: &str| lost.clone().unwrap_or_else(|| Omission::Failed(unless_lost.to_owned()));
+        let memory = match read(places.inputs)? {
+            Some(Entry::Inputs(inputs)) => {
+                let after = match read(places.outputs)? {
+                    Some(Entry::Outputs(outputs)) => Ok(outputs.after),
+                    _ => Err(why("the recording ended while it ran")),
+                };
+                let memory = Memory { inputs, after };
+                let flaw = memory.flaw().map(|flaw| format!("launch {id} has {flaw}"));
+                flaw.map_or(Ok(()), |flaw| Err(Error::corrupt(places.begun, flaw)))?;
+                Ok(memory)
+            }
+            _ => Err(why("the recording ended before it started to run")),
+        };
+        Ok(Some(Listed { id, begun: *begun, launch, memory }))
+    }
+
+    pub fn site(&self, id: SiteId) -> Result<Option<Site>, Error> {
+        match self.sites.get(&id).map(|&at| self.tape.value_at(at, Kind::Call)).transpose()? {
+            Some(Record::Site(site)) => Ok(Some(site)),
+            _ => Ok(None),
+        }
+    }
+
+    pub fn device(&self, id: DeviceId) -> Option<&Device> {
+        self.devices.get(&id)
+    }
+
+    /// A program's code. A tape of calls alone has none.
+    pub fn program(&self, id: ProgramId) -> Result<Option<Program>, Error> {
+        self.program_at(self.programs.get(&id))
+    }
+
+    /// The program that a binary came from, if it was built during the recording.
+    pub fn origin_of_binary(&self, name: &Name) -> Result<Option<Program>, Error> {
+        self.program_at(self.binaries.get(name))
+    }
+
+    fn program_at(&self, at: Option<&u64>) -> Result<Option<Program>, Error> {
+        match at.map(|&at| self.tape.entry_at(at)).transpose()? {
+            Some(Entry::Program { program, .. } | Entry::Binary { program, .. }) => Ok(Some(program)),
+            _ => Ok(None),
+        }
+    }
+}
+
+impl Memory {
+    /// The bytes in all its regions, saturated.
+    pub fn size(&self) -> u64 {
+        self.inputs.regions.iter().fold(0, |sum, region| sum.saturating_add(region.before.size()))
+    }
+
+    fn flaw(&self) -> Option<&'static str> {
+        let regions = &self.inputs.regions;
+        let sizes = || regions.iter().map(|region| region.before.size());
+        let outside = |arg: &Argument| match arg {
+            Argument::Memory(view) => regions.get(view.region as usize).is_none_or(|region| {
+                view.start > view.size
+                    || view.offset.checked_add(view.size).is_none_or(|end| end > region.before.size())
+            }),
+            _ => false,
+        };
+        let misshapen = |region: &crate::Region| {
+            let size = region.before.size();
+            region.defined.is_some_and(|defined| defined.size() != size)
+                || region.offset.checked_add(size).is_none()
+                || match region.shape {
+                    Shape::Bytes => false,
+                    Shape::Image(image) => {
+                        image.extent.iter().try_fold(image.pixel_size, |all, &n| all.checked_mul(n))
+                            != Some(size)
+                    }
+                    Shape::Addressed { address } => address.checked_add(size).is_none(),
+                }
+        };
+        if self.inputs.args.iter().any(outside) {
+            Some("an argument outside its memory")
+        } else if regions.iter().any(misshapen) {
+            Some("memory whose sizes disagree")
+        } else if self.after.as_ref().is_ok_and(|after| !after.iter().map(Content::size).eq(sizes())) {
+            Some("results that do not fit its memory")
+        } else {
+            None
+        }
+    }
+}
