@@ -1,9 +1,15 @@
 //! Runs a launch under the checks and words what they find.
 
+mod barrier;
+mod emulator;
+mod kernels;
+mod memory;
+mod scene;
+
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+pub use emulator::Emulator;
 use warptape_findings::{Checks, Finding, Unsupported, Whereabouts};
-use warptape_launch::LaunchState;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -33,20 +39,4 @@ pub struct Outcome {
     pub interrupted: Vec<Whereabouts>,
     /// Whether every work-item ran to its end.
     pub completed: bool,
-}
-
-/// Runs launches, and keeps their kernels compiled for as long as their modules live.
-pub struct Emulator {
-    _options: Options,
-}
-
-impl Emulator {
-    pub fn new(options: Options) -> Self {
-        Self { _options: options }
-    }
-
-    /// A state that does not fit its kernel is reported as unsupported.
-    pub fn run(&self, _state: &mut LaunchState, _control: &Control) -> Outcome {
-        todo!()
-    }
 }

@@ -69,6 +69,16 @@ pub enum Op {
         var: SourceVarId,
         offset: u32,
     },
+    /// `place -> poison..., origin...`: the poison of 1 to 16 neighbouring elements, as integers of their
+    /// width, and as many origins; see [`Origin`](crate::Origin). It stands just before the access that it
+    /// belongs to, and reports no fault: bytes that are out of bounds count as defined.
+    LoadPoison(Access),
+    /// `place, poison..., origin... ->`: it stands just after the access that wrote, and so defined, these
+    /// bytes, and undefines them again. Computed poison for global memory is reported instead.
+    StorePoison(Access),
+    /// `I1 condition, key, detail... ->`: where the condition holds, tells the check that put it here, with
+    /// up to four details. Reports of one site, code and key are counted together.
+    Report(u32),
     /// `anything -> anything`: ends the launch as incomplete. The text completes "cannot emulate ...".
     Unsupported(Arc<str>),
 }

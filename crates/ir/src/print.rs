@@ -91,6 +91,9 @@ impl Display for Op {
             Self::ObjectOf => f.write_str("object_of"),
             Self::Load(access) => write!(f, "load.{access}"),
             Self::Store(access) => write!(f, "store.{access}"),
+            Self::LoadPoison(access) => write!(f, "load_poison.{access}"),
+            Self::StorePoison(access) => write!(f, "store_poison.{access}"),
+            Self::Report(code) => write!(f, "report{code}"),
             Self::Copy { to, from } => write!(f, "copy.{to}.from.{from}"),
             Self::Fill(access) => write!(f, "fill.{access}"),
             Self::Atomic(Atomic { op, ty, space, order, scope }) => {

@@ -69,6 +69,10 @@ pub enum Space {
 }
 
 impl Space {
+    /// The top byte of the address of every private and of every local object, and of no other.
+    pub const PRIVATE_TAG: u64 = 3;
+    pub const LOCAL_TAG: u64 = 4;
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Private => "private",

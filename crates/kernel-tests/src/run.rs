@@ -55,7 +55,7 @@ pub fn variant(source: &str, script: &Script) -> Result<()> {
 }
 
 fn run(script: &Script, module: &Arc<ValidModule>, threads: usize) -> Result<Trace> {
-    let emulator = Emulator::new(Options { checks: script.checks, threads, seed: script.seed });
+    let emulator = Emulator::new(Options { checks: script.checks, threads, seed: script.seed }).eager();
     let memory = script.allocations.iter().map(|(size, contents)| match contents {
         Some(bytes) => (bytes.clone(), Definedness::defined(*size)),
         None => (vec![POISON; *size], Definedness::undefined(*size)),

@@ -19,6 +19,12 @@ impl Definedness {
         Self { len, bits: (len > 0).then(|| vec![0; len]) }
     }
 
+    /// The bytes that it describes.
+    #[allow(clippy::len_without_is_empty)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
     /// A byte for each byte, or nothing if all are known to be defined.
     pub fn bits(&self) -> Option<&[u8]> {
         self.bits.as_deref()
@@ -62,7 +68,8 @@ impl Definedness {
 
     /// Gives the memory back if every bit has become defined.
     pub fn compact(&mut self) {
-        self.bits.take_if(|bits| all_set(bits));
+        // A buffer that is filled launch by launch is not scanned each time.
+        self.bits.take_if(|bits| bits.last() == Some(&u8::MAX) && all_set(bits));
     }
 }
 

@@ -39,11 +39,25 @@ pub enum Arg {
     /// A scalar, a vector or a struct.
     Bytes(Vec<u8>),
     Buffer(BufferView),
+    /// A pointer that lies `start` bytes into its buffer, and may reach all of it.
+    Interior {
+        view: BufferView,
+        start: u64,
+    },
     /// A null pointer in place of a buffer.
     Null,
     Local {
         size: u64,
     },
+}
+
+impl Arg {
+    pub fn view(&self) -> Option<&BufferView> {
+        match self {
+            Self::Buffer(view) | Self::Interior { view, .. } => Some(view),
+            Self::Bytes(_) | Self::Null | Self::Local { .. } => None,
+        }
+    }
 }
 
 /// A buffer or a sub-buffer: the bytes of an allocation that an argument may reach. Views that overlap

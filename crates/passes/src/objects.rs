@@ -12,6 +12,7 @@ use crate::prune::prune;
 /// The number of places at the start of an instruction's arguments.
 fn places(op: &Op) -> usize {
     match op {
+        Op::LoadPoison(_) | Op::StorePoison(_) => 1,
         Op::Load(_) | Op::Store(_) | Op::Fill(_) | Op::Atomic(_) => 1,
         Op::Copy { .. } => 2,
         _ => 0,

@@ -56,6 +56,10 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
     let elements = |types: &[Type]| {
         (1..=16).contains(&types.len()) && types.iter().all(|&ty| ty == types[0] && ty != I1)
     };
+    let poisons = |types: &[Type]| {
+        let (poisons, origins) = types.split_at(types.len() / 2);
+        elements(poisons) && poisons[0].is_int() && origins == vec![I64; poisons.len()]
+    };
     let aligned =
         |access: &Access| require(access.align.is_power_of_two(), "the alignment is no power of two");
     let waits =
@@ -80,6 +84,11 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
         Op::ObjectOf => is(&[Ptr], &[I32]),
         Op::Load(access) => aligned(access).map(|()| args == place && elements(results))?,
         Op::Store(access) => aligned(access).map(|()| rest.is_some_and(elements) && results.is_empty())?,
+        Op::LoadPoison(access) => aligned(access).map(|()| args == place && poisons(results))?,
+        Op::StorePoison(access) => {
+            aligned(access).map(|()| rest.is_some_and(poisons) && results.is_empty())?
+        }
+        Op::Report(_) => args.first() == Some(&I1) && (2..=6).contains(&args.len()) && results.is_empty(),
         Op::Copy { to, from } => {
             aligned(to).and(aligned(from)).map(|()| is(&[place, place, &[I64]].concat(), &[]))?
         }

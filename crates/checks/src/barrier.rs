@@ -1,0 +1,70 @@
+//! The `barrier` check: barriers that not all work-items come to, and deadlock.
+
+use warptape_engine::{Event, EventKind, Waiting};
+use warptape_findings::{Finding, Kind};
+
+use crate::scene::{Scene, counted};
+
+/// The most places that a deadlock lists.
+const MAX_PLACES: usize = 8;
+
+pub fn divergence(scene: &Scene, event: &Event) -> Option<Finding> {
+    let EventKind::Diverged { other, elsewhere, sub_group } = event.kind else { return None };
+    let party = if sub_group { "sub-group" } else { "group" };
+    let message = match elsewhere {
+        Some(_) => format!("work-items of one {party} wait at different barriers"),
+        None => format!("a barrier waits for work-items of its {party} that have already ended"),
+    };
+    let mut finding = scene.finding(Kind::BarrierDivergence, message, event.site, event.item, event.count);
+    finding.label = format!("{} waits here", scene.who(event.item));
+    match elsewhere {
+        Some(site) => finding.related.extend(scene.related(
+            "other barrier",
+            site,
+            other,
+            format!("{} waits here", scene.who(other)),
+        )),
+        None => finding.notes.push(format!("{} ended without coming here", scene.who(other))),
+    }
+    finding.notes.push(format!("they are in {}", scene.group(event.item)));
+    finding.help =
+        Some(format!("all work-items of a {party} have to reach the same barrier, the same number of times"));
+    Some(finding)
+}
+
+/// For a run in which no work-item can go on.
+pub fn deadlock(scene: &Scene) -> Option<Finding> {
+    let mut places: Vec<Waiting> = Vec::new();
+    for waiting in scene.run.whereabouts() {
+        match places.iter_mut().find(|place| place.site == waiting.site) {
+            Some(place) => place.count += waiting.count,
+            None => places.push(waiting),
+        }
+    }
+    // Those that loop are the cause; those at barriers only wait for them.
+    places.sort_by_key(|place| place.at_barrier);
+    let label = |place: &Waiting| {
+        let (who, (one, many)) =
+            (scene.who(place.first), if place.at_barrier { ("waits", "wait") } else { ("loops", "loop") });
+        if place.count == 1 {
+            format!("{who} {one} here")
+        } else {
+            format!("{who} and {} {many} here", counted(u64::from(place.count) - 1, "other"))
+        }
+    };
+    let (first, others) = places.split_first()?;
+    let message =
+        "the launch never ends: work-items loop until memory changes, and none that could change it can run"
+            .to_owned();
+    let mut finding = scene.finding(Kind::Deadlock, message, first.site, first.first, 1);
+    finding.label = label(first);
+    let related = |place: &Waiting| scene.related("also waiting", place.site, place.first, label(place));
+    finding.related.extend(others.iter().take(MAX_PLACES).filter_map(related));
+    if scene.run.has_unstarted() {
+        finding
+            .notes
+            .push("more groups wait than any GPU holds at once, so the later ones never start".to_owned());
+    }
+    finding.notes.push("the launch was stopped".to_owned());
+    Some(finding)
+}

@@ -1,0 +1,60 @@
+//! Turns a flattened kernel into steps: picks the steps, gives values registers, and lays out the blocks.
+
+mod allocate;
+mod emit;
+mod select;
+
+use smallvec::SmallVec;
+use warptape_ir::{Arena, Function, Op, Scope, SiteId, ValidModule, Value};
+
+use crate::Unsupported;
+use crate::code::{Action, Class, Input, Meeting, Program};
+use crate::isa::Isa;
+
+/// A step whose operands are still values.
+struct Node {
+    action: Action,
+    uses: SmallVec<[Value; 4]>,
+    defs: SmallVec<[Value; 4]>,
+    site: SiteId,
+}
+
+struct Section {
+    params: Vec<Value>,
+    /// The last ends the block, and does not have its targets yet.
+    nodes: Vec<Node>,
+    edges: Vec<(usize, Vec<Value>)>,
+    after: Option<Meeting>,
+}
+
+/// The kernel between selection and allocation. Sections are in the order that blocks will have.
+struct Draft {
+    sections: Vec<Section>,
+    classes: Arena<Value, Class>,
+    inputs: Arena<Value, Option<Input>>,
+}
+
+impl Program {
+    /// Takes a module of one kernel with no calls, whose accesses name their objects.
+    pub fn compile(module: ValidModule, isa: Isa) -> Result<Self, Unsupported> {
+        let function = match module.kernels.as_slice() {
+            [kernel] if module.functions[kernel.function].tracks_objects => {
+                &module.functions[kernel.function]
+            }
+            _ => return Err(Unsupported::new("a module that has not been flattened")),
+        };
+        let (draft, written) = select::select(function, isa);
+        let allocation = allocate::allocate(&draft);
+        let cooperates = cooperates(function);
+        let emit::Emitted { steps, blocks, registers, inputs } = emit::emit(draft, allocation)?;
+        Ok(Self { module, isa, steps, blocks, registers, inputs, written, cooperates })
+    }
+}
+
+fn cooperates(function: &Function) -> bool {
+    function.blocks.values().flat_map(|block| &block.insts).any(|inst| match inst.op {
+        Op::Barrier { .. } | Op::Collective { .. } => true,
+        Op::Atomic(atomic) => atomic.scope < Scope::Device,
+        _ => false,
+    })
+}

@@ -1,0 +1,174 @@
+//! Barriers, fences and collectives.
+//!
+//! All work-items of a group or sub-group have to come to the same barrier. When those that have not ended
+//! all wait and some cannot meet, that is reported and they go on together, so that the run can end.
+
+use warptape_ir::{Collective, Order, SUB_GROUP_SIZE, Scope, Spaces, Type, eval};
+
+use super::{Machine, Pause};
+use crate::code::{Meeting, Step};
+use crate::log::EventKind;
+use crate::mask::Mask;
+use crate::schedule::{Parked, State};
+
+impl Machine<'_> {
+    #[inline(always)]
+    pub(super) fn meet(&mut self, block: u32) -> Result<usize, Pause> {
+        let schedule = &self.batch.schedule;
+        if (schedule.all - *schedule.active.mask()).is_empty() {
+            self.have_met(block, schedule.all);
+            return Ok(self.start_of(block));
+        }
+        self.leave(block, State::Meeting)
+    }
+
+    fn meeting(&self, block: u32) -> Option<Meeting> {
+        self.plan.program.blocks[block as usize].after
+    }
+
+    fn is_of_sub_group(&self, block: u32) -> bool {
+        self.meeting(block).is_some_and(|meeting| meeting.among == Scope::SubGroup)
+    }
+
+    /// The lanes that `lanes` wait for at the meeting before `block`, themselves included.
+    fn party(&self, block: u32, lanes: Mask) -> Mask {
+        let all = self.batch.schedule.all;
+        if self.is_of_sub_group(block) { lanes.whole_sub_groups() & all } else { all }
+    }
+
+    /// `lanes` are whole parties.
+    #[inline(always)]
+    fn have_met(&mut self, block: u32, lanes: Mask) {
+        let Some(Meeting { among, spaces, site, .. }) = self.meeting(block) else { return };
+        self.batch.stall.meets(&self.batch.schedule.all);
+        self.settle_local();
+        if let Some(screen) = &mut self.screen
+            && (among != Scope::SubGroup || self.plan.shape.lanes <= SUB_GROUP_SIZE as usize)
+        {
+            screen.barrier(spaces);
+        }
+        if let Some(observer) = &mut self.observer {
+            let size = if among == Scope::SubGroup { SUB_GROUP_SIZE as usize } else { self.plan.shape.lanes };
+            for first in (0..self.plan.shape.lanes).step_by(size).filter(|&first| lanes.has(first)) {
+                observer.barrier(self.plan.item(self.batch.first_group, first), among, spaces, site);
+            }
+        }
+    }
+
+    /// Every access takes effect at once, in one order for all, so only an observer cares.
+    #[inline(never)]
+    pub(super) fn fence(&mut self, order: Order, scope: Scope, spaces: Spaces) {
+        if let Some(observer) = &mut self.observer {
+            let item = |lane| self.plan.item(self.batch.first_group, lane);
+            self.batch.schedule.active.each(|lane| observer.fence(item(lane), order, scope, spaces));
+        }
+    }
+
+    fn waiting(&self) -> Vec<Parked> {
+        let mut waiting: Vec<_> = self
+            .batch
+            .schedule
+            .parked
+            .iter()
+            .filter(|parked| parked.state == State::Meeting)
+            .copied()
+            .collect();
+        waiting.sort_by_key(|parked| parked.block);
+        waiting
+    }
+
+    fn release(&mut self, block: u32, lanes: Mask) -> bool {
+        let chosen = |parked: &Parked| {
+            if (parked.block, parked.state) == (block, State::Meeting) { lanes } else { Mask::NONE }
+        };
+        self.batch.schedule.wake(&self.plan.program.blocks, chosen)
+    }
+
+    /// Lets those go on whose party is complete.
+    pub(super) fn release_meetings(&mut self) -> bool {
+        let mut any = false;
+        for Parked { mask, block, .. } in self.waiting() {
+            let missing = self.party(block, mask) - mask;
+            let complete = if missing.is_empty() { mask } else { mask - self.party(block, missing) };
+            if self.release(block, complete) {
+                self.have_met(block, complete);
+                any = true;
+            }
+        }
+        any
+    }
+
+    /// Ends meetings that can never be complete, and reports those that had to be.
+    pub(super) fn release_diverged(&mut self) -> bool {
+        let all = self.waiting();
+        if let Some(optional) =
+            all.iter().find(|parked| self.meeting(parked.block).is_some_and(|meeting| meeting.optional))
+        {
+            return self.release(optional.block, optional.mask);
+        }
+        // Lanes that are stuck in a loop may still come.
+        if all.len() < self.batch.schedule.parked.len() {
+            return false;
+        }
+        // Once a sub-group's meetings are ended, its lanes may yet come to the group's.
+        let sub_group = all.iter().any(|parked| self.is_of_sub_group(parked.block));
+        let waiting: Vec<_> =
+            all.iter().filter(|parked| self.is_of_sub_group(parked.block) == sub_group).collect();
+        let mut blamed = Mask::NONE;
+        for &&Parked { mask, block, .. } in &waiting {
+            let Some(lane) = (mask - blamed).lowest() else { continue };
+            let missing = self.party(block, mask.filter(|other| other == lane)) - mask;
+            let (Some(other), Some(meeting)) = (missing.lowest(), self.meeting(block)) else { continue };
+            let elsewhere = all
+                .iter()
+                .find(|parked| parked.mask.has(other))
+                .and_then(|parked| self.meeting(parked.block));
+            let kind = EventKind::Diverged {
+                other: self.item(other),
+                elsewhere: elsewhere.map(|there| there.site),
+                sub_group,
+            };
+            self.note(kind, meeting.site, lane, 1);
+            blamed = blamed | self.party(block, mask);
+        }
+        for &Parked { mask, block, .. } in waiting {
+            self.release(block, mask);
+            // It counts as a barrier for all, or one fault would also show as races.
+            self.have_met(block, self.party(block, mask));
+        }
+        true
+    }
+
+    /// The lanes have just met, so all that take part are active.
+    #[inline(never)]
+    pub(super) fn collective(&mut self, step: &Step, among: Scope, kind: Collective, ty: Type) {
+        let active = *self.batch.schedule.active.mask();
+        let size = if among == Scope::SubGroup { SUB_GROUP_SIZE as usize } else { self.plan.shape.lanes };
+        let lanes: Vec<_> = active.iter().collect();
+        let mut results = vec![0; self.plan.shape.lanes];
+        for party in lanes.chunk_by(|a, b| a / size == b / size) {
+            let mut sum = None;
+            for &lane in party {
+                let (own, before) = (self.get(step.args[0], lane), sum);
+                let mut add = |op| *sum.insert(before.map_or(own, |sum| eval(op, ty, ty, [sum, own, 0])));
+                results[lane] = match kind {
+                    Collective::Shuffle => {
+                        let id = self.get(step.args[1], lane) as usize;
+                        let from =
+                            (id < size).then(|| lane / size * size + id).filter(|&from| active.has(from));
+                        self.get(step.args[0], from.unwrap_or(lane))
+                    }
+                    Collective::Reduce(op) | Collective::ScanInclusive(op) => add(op),
+                    Collective::ScanExclusive { op, identity } => {
+                        add(op);
+                        before.unwrap_or(identity)
+                    }
+                };
+            }
+            if let (Collective::Reduce(_), Some(sum)) = (kind, sum) {
+                party.iter().for_each(|&lane| results[lane] = sum);
+            }
+        }
+        self.write_by_lane(step.dst, |_, lane| results[lane]);
+    }
+}

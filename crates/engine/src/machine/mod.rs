@@ -1,0 +1,285 @@
+//! Runs one batch at a time. This file has the state and the dispatch; its siblings have the steps.
+
+mod announce;
+mod atomic;
+mod bulk;
+mod calculate;
+mod control;
+mod format;
+mod locate;
+mod meet;
+mod poison;
+mod printf;
+mod stall;
+mod transfer;
+
+use warptape_ir::SiteId;
+
+use self::poison::Planes;
+use self::stall::Stall;
+use crate::Unsupported;
+use crate::code::{Action, Reg, Step};
+use crate::footprint::Footprint;
+use crate::formula::Formula;
+use crate::isa::Isa;
+use crate::journal::{Journal, Saved};
+use crate::log::{EventKind, Item, Log};
+use crate::mask::{MAX_CHUNKS, MAX_LANES, Mask};
+use crate::memory::Memory;
+use crate::observer::Observer;
+use crate::plan::Plan;
+use crate::registers::Registers;
+use crate::schedule::Schedule;
+use crate::screen::Screen;
+use crate::target::Offsets;
+
+/// The whole state of the work-items of a batch.
+#[derive(Clone)]
+pub struct Batch {
+    /// Its place in the order of batches.
+    pub turn: u64,
+    pub first_group: u64,
+    pub groups: u32,
+    /// The next step of the active lanes. None when they have all been parked.
+    pub next: Option<usize>,
+    pub schedule: Schedule,
+    /// Grows whenever memory may have changed.
+    pub changes: u64,
+    registers: Registers,
+    local: Vec<u8>,
+    private: Vec<u8>,
+    planes: Planes,
+    stall: Stall,
+}
+
+/// Why a batch stopped running.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Pause {
+    Ended,
+    OutOfFuel,
+    /// It has polled shared memory for long, and other batches should have a turn.
+    Yielded,
+    /// No lane can go on until another batch writes.
+    Stuck,
+    Unsupported(Box<Unsupported>),
+}
+
+/// Room for what one step works out.
+#[repr(C, align(64))]
+struct Scratch {
+    /// A result on its way to a register that has to be merged.
+    result: [u64; MAX_LANES],
+    offsets: Offsets,
+}
+
+pub struct Machine<'a> {
+    plan: &'a Plan,
+    memory: &'a Memory<'a>,
+    isa: Isa,
+    pub batch: Batch,
+    scratch: Box<Scratch>,
+    pub log: Log,
+    /// Set while a step repeats an access whose faults another step reports.
+    muted: bool,
+    /// Set while what this machine does may have to be taken back.
+    pub journal: Option<&'a Journal>,
+    pub saved: Saved,
+    /// Set while other machines run at the same time.
+    pub footprint: Option<Footprint>,
+    /// Whether the footprint may gather atomics.
+    pub defers: bool,
+    pub screen: Option<Screen<'a>>,
+    pub observer: Option<&'a mut dyn Observer>,
+}
+
+impl Batch {
+    pub fn new(plan: &Plan) -> Self {
+        let mut registers = Registers::new(&plan.program.registers, &plan.shape);
+        plan.fixed.iter().for_each(|&(reg, formula)| registers.set(reg, formula));
+        Self {
+            turn: 0,
+            first_group: 0,
+            groups: 0,
+            next: None,
+            schedule: Schedule::new(registers.len()),
+            changes: 0,
+            registers,
+            local: vec![0; plan.local_bytes],
+            private: vec![0; plan.private_bytes * plan.width()],
+            planes: Planes::new(plan),
+            stall: Stall::default(),
+        }
+    }
+
+    /// Ends the batch where it is, because a copy of it has run to the end.
+    pub fn abandon(&mut self) {
+        (self.next, self.groups, self.schedule) = (None, 0, Schedule::new(self.registers.len()));
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.next.is_none() && self.schedule.parked.is_empty()
+    }
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(plan: &'a Plan, memory: &'a Memory<'a>, batch: Batch, log: Log) -> Self {
+        Self {
+            plan,
+            memory,
+            isa: plan.program.isa,
+            batch,
+            scratch: Box::new(Scratch {
+                result: [0; MAX_LANES],
+                offsets: Offsets { lanes: [0; MAX_LANES], starts: [0; MAX_CHUNKS] },
+            }),
+            log,
+            muted: false,
+            journal: None,
+            saved: Saved::default(),
+            footprint: None,
+            defers: false,
+            screen: None,
+            observer: None,
+        }
+    }
+
+    /// Takes up the batch that runs `turn`th, in place of one that has ended.
+    pub fn start(&mut self, turn: u64) {
+        let (plan, batch) = (self.plan, &mut self.batch);
+        let (first_group, groups) = plan.groups_of(turn);
+        let id = plan.geometry.group_id(first_group);
+        for &(reg, formula, dimension, size) in &plan.moving {
+            batch.registers.set(reg, Formula { base: formula.base + id[dimension] * size, ..formula });
+        }
+        let lanes = (groups * plan.geometry.group_size()) as usize;
+        let all = if groups == batch.groups { batch.schedule.all } else { Mask::first(lanes) };
+        batch.schedule.start(all);
+        (batch.turn, batch.first_group, batch.groups, batch.next) = (turn, first_group, groups, Some(0));
+        batch.stall = Stall::default();
+        // What the batch before left must not show: which one that was depends on the number of threads.
+        batch.local.fill(0);
+        batch.private.fill(0);
+        batch.planes.reset();
+    }
+
+    /// Runs the batch for at most `fuel` steps.
+    pub fn run(&mut self, fuel: &mut u64) -> Pause {
+        self.isa.call(
+            #[inline(always)]
+            || {
+                let mut left = *fuel;
+                let pause = self.dispatch(&mut left);
+                *fuel = left;
+                if let (false, Some(screen)) = (matches!(pause, Pause::OutOfFuel), &mut self.screen) {
+                    screen.leave_batch(matches!(pause, Pause::Ended), &mut self.log.suspects);
+                }
+                if let (Pause::Ended, Some(observer)) = (&pause, &mut self.observer) {
+                    (0..self.batch.groups)
+                        .for_each(|group| observer.end_group(self.batch.first_group + u64::from(group)));
+                }
+                pause
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn dispatch(&mut self, fuel: &mut u64) -> Pause {
+        let steps = self.plan.program.steps.as_slice();
+        let mut next = match self.batch.next.take().map_or_else(|| self.switch_lanes(), Ok) {
+            Ok(next) => next,
+            Err(pause) => return pause,
+        };
+        loop {
+            if *fuel == 0 {
+                self.batch.next = Some(next);
+                return Pause::OutOfFuel;
+            }
+            *fuel -= 1;
+            let (here, step) = (next, &steps[next]);
+            next += 1;
+            macro_rules! go {
+                ($flow:expr) => {
+                    match $flow {
+                        Ok(step) => next = step,
+                        Err(pause) => return pause,
+                    }
+                };
+            }
+            match &step.action {
+                Action::Pure(calculation) => self.calculate(step, calculation),
+                Action::Move => self.copy_register(step.dst, step.args[0]),
+                Action::Lookup => self.lookup(step),
+                Action::Load(transfer) => self.load(step, transfer),
+                Action::Store(transfer) => self.store(step, transfer),
+                Action::Atomic(transfer, atomic) => self.atomic(step, transfer, atomic),
+                Action::Copy(aligns) => self.copy(step, *aligns),
+                Action::Fill(align) => self.fill(step, *align),
+                Action::Printf(types) => self.printf(step, types),
+                Action::Collective(among, kind, ty) => self.collective(step, *among, *kind, *ty),
+                Action::Fence(order, scope, spaces) => self.fence(*order, *scope, *spaces),
+                Action::Declare(slot) => self.declare(*slot),
+                Action::LoadPoison(transfer) => self.load_poison(step, transfer),
+                Action::StorePoison(transfer) => self.store_poison(step, transfer),
+                Action::Report(code) => self.report(step, *code),
+                Action::Unsupported(what) => {
+                    self.batch.next = Some(here);
+                    return Pause::Unsupported(Box::new(Unsupported {
+                        what: what.to_string(),
+                        site: Some(step.site),
+                    }));
+                }
+                Action::Jump(block) => go!(self.jump(here, *block)),
+                Action::Branch(blocks) => go!(self.branch(here, step.args[0], *blocks)),
+                Action::Switch(cases, blocks) => go!(self.switch(here, step.args[0], cases, blocks)),
+                Action::Meet(block) => go!(self.meet(*block)),
+                Action::Return => go!(self.switch_lanes()),
+                Action::Trap => go!(self.trap(step)),
+            }
+        }
+    }
+
+    fn item(&self, lane: usize) -> Item {
+        self.plan.item(self.batch.first_group, lane)
+    }
+
+    #[inline(always)]
+    fn get(&self, reg: Reg, lane: usize) -> u64 {
+        self.batch.registers.get(reg, lane, &self.plan.shape)
+    }
+
+    /// Logs that something happened to `lane`, and to `count - 1` more.
+    #[cold]
+    fn note(&mut self, kind: EventKind, site: SiteId, lane: usize, count: u32) {
+        if !self.muted {
+            self.log.note(kind, site, self.item(lane), count.into(), self.batch.turn);
+        }
+    }
+
+    #[cold]
+    fn trap(&mut self, step: &Step) -> Result<usize, Pause> {
+        let active = *self.batch.schedule.active.mask();
+        self.note(EventKind::Trap, step.site, active.lowest().unwrap_or(0), active.count());
+        self.switch_lanes()
+    }
+
+    #[inline(always)]
+    fn report(&mut self, step: &Step, code: u32) {
+        let (active, [condition, key, first]) = (*self.batch.schedule.active.mask(), step.args);
+        let lanes = match self.batch.registers.uniform(condition) {
+            Some(0) => return,
+            Some(_) => active,
+            None => active & *self.batch.registers.mask(condition),
+        };
+        if lanes.is_empty() {
+            return;
+        }
+        for lane in lanes.iter() {
+            let mut details = [0; 4];
+            details
+                .iter_mut()
+                .zip([&first].into_iter().chain(&step.more))
+                .for_each(|(detail, &reg)| *detail = self.get(reg, lane));
+            self.note(EventKind::Reported { code, key: self.get(key, lane), details }, step.site, lane, 1);
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! A launch in progress, and the order in which its batches run.
+//!
+//! Batches run one after another, each to its end. One that waits for another is set aside, and then they
+//! take turns, with more let in after each pass, so groups that wait for each other make progress.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use warptape_ir::SiteId;
+use warptape_launch::{Allocation, Launch};
+
+use crate::Unsupported;
+use crate::code::Program;
+use crate::isa::with_default_floats;
+use crate::log::{Item, Log};
+use crate::machine::{Batch, Machine, Pause};
+use crate::mask::Mask;
+use crate::memory::Memory;
+use crate::observer::Observer;
+use crate::plan::{Object, ObjectId, Plan, Setup};
+use crate::schedule::State;
+
+/// The most batches that wait at once, and the most memory for them. The largest GPUs hold about 5,000
+/// groups, so a kernel that needs more hangs there too.
+const MAX_WAITING: u64 = 1 << 14;
+const MAX_WAITING_BYTES: u64 = 2 << 30;
+
+/// A number of steps, each of which is one operation on the active lanes of a batch.
+#[derive(Clone, Copy, Debug)]
+pub struct Fuel(pub u64);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Finished,
+    OutOfFuel,
+    /// Where work-items were. The run itself stands at an earlier point, and can go on from there.
+    Interrupted(Vec<Waiting>),
+    /// No work-item can ever go on.
+    Deadlock,
+    Unsupported(Unsupported),
+}
+
+/// Work-items of one batch that stand at one site.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Waiting {
+    pub site: SiteId,
+    pub first: Item,
+    pub count: u32,
+    pub at_barrier: bool,
+}
+
+/// A copy of a run and a copy of its memory go on to the same end as the original.
+#[derive(Clone)]
+pub struct Run {
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) queue: Queue,
+    /// The batch that runs, unless it has ended.
+    pub(crate) current: Option<Batch>,
+    pub(crate) log: Log,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Queue {
+    /// The turn of the first batch that has not started.
+    pub next: u64,
+    pub groups_done: u64,
+    /// Each with the value of `changes` at which it was stuck, if it was.
+    pub waiting: VecDeque<(Batch, Option<u64>)>,
+    /// How many batches may start before the waiting ones have their turns, and how many turns are left.
+    admit: usize,
+    turns: usize,
+    /// Grows whenever a batch may have changed memory.
+    changes: u64,
+    /// The current batch's own count when its turn began.
+    changes_before: u64,
+}
+
+impl Run {
+    pub fn new(
+        program: Arc<Program>,
+        launch: &Launch,
+        memory: &[Allocation],
+        setup: Setup,
+    ) -> Result<Self, Unsupported> {
+        let plan = Arc::new(Plan::new(program, launch, memory, setup)?);
+        Ok(Self { plan, queue: Queue::default(), current: None, log: Log::default() })
+    }
+
+    /// Runs on this thread for at most `fuel` steps. `memory` is the launch's.
+    pub fn advance(
+        &mut self,
+        memory: &mut [Allocation],
+        Fuel(mut fuel): Fuel,
+        observer: Option<&mut dyn Observer>,
+    ) -> Stop {
+        let plan = self.plan.clone();
+        let memory = Memory::new(&plan, memory);
+        let mut machine = self.mount(&plan, &memory);
+        machine.observer = observer.map(|observer| observer as _);
+        let stop = with_default_floats(|| self.queue.advance(&plan, &mut machine, &mut fuel));
+        self.unmount(machine);
+        stop
+    }
+
+    pub(crate) fn mount<'a>(&mut self, plan: &'a Plan, memory: &'a Memory<'a>) -> Machine<'a> {
+        Machine::new(
+            plan,
+            memory,
+            self.current.take().unwrap_or_else(|| Batch::new(plan)),
+            std::mem::take(&mut self.log),
+        )
+    }
+
+    pub(crate) fn unmount(&mut self, machine: Machine) {
+        (self.current, self.log) = (Some(machine.batch), machine.log);
+    }
+
+    pub fn log(&self) -> &Log {
+        &self.log
+    }
+
+    pub fn object(&self, id: ObjectId) -> &Object {
+        self.plan.object(id)
+    }
+
+    /// The bytes of an allocation outside which the kernel has no way to write.
+    pub fn written(&self, allocation: usize) -> Range<usize> {
+        self.plan.written[allocation].clone()
+    }
+
+    pub fn groups_done(&self) -> u64 {
+        self.queue.groups_done
+    }
+
+    /// Whether some groups have not started.
+    pub fn has_unstarted(&self) -> bool {
+        self.queue.next < self.plan.batches
+    }
+
+    /// Where the work-items are that have started and not ended, in the order of their ids.
+    pub fn whereabouts(&self) -> Vec<Waiting> {
+        whereabouts(
+            &self.plan,
+            self.current.iter().chain(self.queue.waiting.iter().map(|waiting| &waiting.0)),
+        )
+    }
+}
+
+pub(crate) fn whereabouts<'b>(plan: &Plan, batches: impl Iterator<Item = &'b Batch>) -> Vec<Waiting> {
+    let (steps, blocks, debug) = (&plan.program.steps, &plan.program.blocks, &plan.program.module.debug);
+    // Moves and jumps of our own making may have no line.
+    let site_from = |step: usize| {
+        let mut sites = steps[step..].iter().map(|step| step.site);
+        sites.find(|&site| debug.sites[site].position.is_some()).unwrap_or(steps[step].site)
+    };
+    let mut all = Vec::new();
+    for batch in batches {
+        let mut add = |mask: &Mask, site, at_barrier| {
+            let first = plan.item(batch.first_group, mask.lowest().unwrap_or(0));
+            all.push(Waiting { site, first, count: mask.count(), at_barrier });
+        };
+        if let Some(next) = batch.next {
+            add(batch.schedule.active.mask(), site_from(next), false);
+        }
+        for parked in &batch.schedule.parked {
+            let block = &blocks[parked.block as usize];
+            match block.after.filter(|_| parked.state == State::Meeting) {
+                Some(meeting) => add(&parked.mask, meeting.site, true),
+                // Lanes that only wait for the others to catch up are of no interest.
+                None if parked.state == State::Ready && batch.next.is_some() => {}
+                None => add(&parked.mask, site_from(block.start as usize), false),
+            }
+        }
+    }
+    all.sort_by_key(|waiting| waiting.first);
+    all
+}
+
+impl Queue {
+    pub fn advance(&mut self, plan: &Plan, machine: &mut Machine, fuel: &mut u64) -> Stop {
+        loop {
+            if machine.batch.has_ended()
+                && let Some(stop) = self.take_up(plan, machine)
+            {
+                return stop;
+            }
+            let pause = machine.run(fuel);
+            self.changes += machine.batch.changes - self.changes_before;
+            self.changes_before = machine.batch.changes;
+            match pause {
+                Pause::Ended => self.groups_done += u64::from(machine.batch.groups),
+                Pause::OutOfFuel => return Stop::OutOfFuel,
+                Pause::Unsupported(unsupported) => return Stop::Unsupported(*unsupported),
+                Pause::Yielded | Pause::Stuck => {
+                    let batch = std::mem::replace(&mut machine.batch, Batch::new(plan));
+                    self.waiting.push_back((batch, (pause == Pause::Stuck).then_some(self.changes)));
+                }
+            }
+        }
+    }
+
+    /// Gives the machine its next batch, or says why there is none.
+    fn take_up(&mut self, plan: &Plan, machine: &mut Machine) -> Option<Stop> {
+        let waiting = self.waiting.len();
+        let has_room =
+            waiting == 0 || (waiting as u64) < MAX_WAITING.min(MAX_WAITING_BYTES / plan.batch_bytes());
+        let may_start = self.next < plan.batches && has_room;
+        if waiting == 0 {
+            (self.admit, self.turns) = (1, 0);
+        } else if self.turns == 0 && (self.admit == 0 || !may_start) {
+            if !may_start && self.waiting.iter().all(|waiting| waiting.1 == Some(self.changes)) {
+                return Some(Stop::Deadlock);
+            }
+            // As many are let in as wait, so that a barrier over all groups takes few passes.
+            (self.admit, self.turns) = (waiting, waiting);
+        }
+        if self.turns == 0 && may_start {
+            machine.start(self.next);
+            (self.next, self.admit) = (self.next + 1, self.admit - 1);
+        } else if let Some((batch, _)) = self.waiting.pop_front() {
+            machine.batch = batch;
+            // Others have run since, so its stuck lanes have to look again.
+            machine.batch.changes += 1;
+            self.turns -= 1;
+        } else {
+            return Some(Stop::Finished);
+        }
+        self.changes_before = machine.batch.changes;
+        None
+    }
+}
