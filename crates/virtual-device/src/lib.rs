@@ -1,10 +1,10 @@
 //! The emulator as a device, loaded into a user's program.
 //!
 //! `opencl` is the installable client driver. The other modules know no API: `memory` holds a device's
-//! bytes, `session` runs launches and reports to the command line, and `host` keeps the peace with the
+//! bytes, `runner` runs launches and reports to the command line, and `host` keeps the peace with the
 //! process around us.
 
 mod host;
 mod memory;
 mod opencl;
-mod session;
+mod runner;

@@ -6,7 +6,7 @@ use opencl_sys::*;
 use super::context::Context;
 use super::handle::{Handle, Kind};
 use super::{Result, device};
-use crate::session;
+use crate::runner;
 
 pub const IMAGES: &str = "images or samplers";
 pub const SVM: &str = "shared virtual memory";
@@ -21,7 +21,7 @@ pub const CHANGING_QUEUES: &str = "changing a queue's properties";
 
 /// Reports the call, and returns `error`.
 pub fn refuse(call: &str, feature: &str, error: cl_int) -> cl_int {
-    session::get().unsupported(format!("cannot emulate `{call}`: the device does not support {feature}"));
+    runner::get().unsupported(format!("cannot emulate `{call}`: the device does not support {feature}"));
     error
 }
 

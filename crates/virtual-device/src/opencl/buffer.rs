@@ -15,7 +15,7 @@ use super::raw::{HostPtr, In};
 use super::{Result, device, require};
 use crate::host::lock;
 use crate::memory::{ALIGNMENT, Store};
-use crate::session;
+use crate::runner;
 
 const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
@@ -65,7 +65,7 @@ pub fn create(
     check_flags(flags, KERNEL_ACCESS | HOST_ACCESS | PLACEMENT)?;
     require(size > 0 && size as u64 <= device::max_buffer_bytes(), CL_INVALID_BUFFER_SIZE)?;
     let store = match (host.non_null(), flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) {
-        (None, 0) => Store::zeroed(size, !session::get().tracks_definedness()),
+        (None, 0) => Store::zeroed(size, !runner::get().tracks_definedness()),
         (Some(_), CL_MEM_COPY_HOST_PTR) => host.as_input().bytes(size).and_then(Store::copy_of),
         // SAFETY: with this flag, the program promises that the memory outlives the buffer's use.
         (Some(start), CL_MEM_USE_HOST_PTR) => Some(unsafe { Store::borrowed(start, size) }),

@@ -20,7 +20,7 @@ use super::raw::{HostPtr as P, In, Out};
 use super::rect::Side;
 use super::transfer::Direction::{Read, Write};
 use super::{Result, device, platform};
-use crate::{host, session};
+use crate::{host, runner};
 
 pub type Dispatch = cl_icd_dispatch;
 type Xyz = In<[usize; 3]>;
@@ -29,7 +29,7 @@ type Xyz = In<[usize; 3]>;
 pub fn guard<T>(call: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     host::catch_panic(body).unwrap_or_else(|panic| {
         let message = format!("cannot emulate `{call}`, because of a bug in warptape: {panic}");
-        let _ = host::catch_panic(|| session::get().unsupported(message));
+        let _ = host::catch_panic(|| runner::get().unsupported(message));
         Err(CL_OUT_OF_RESOURCES)
     })
 }

@@ -13,7 +13,7 @@ use super::raw::In;
 use super::{Result, absent, device, require};
 use crate::host::lock;
 use crate::memory::{self, Turn};
-use crate::session::{self, Interrupted};
+use crate::runner::{self, Interrupted};
 
 /// The sizes of a launch, as the program gave them.
 pub struct NdRange {
@@ -109,7 +109,7 @@ fn run(turn: &mut Turn, number: u64, mut launch: Launch, buffers: &[Ref<Buffer>]
         view.allocation = place.allocation;
         view.offset += place.offset as u64;
     }
-    session::get()
+    runner::get()
         .launch(number, &mut LaunchState { launch, memory })
         .map_err(|Interrupted| CL_OUT_OF_RESOURCES)
 }
@@ -138,7 +138,7 @@ impl Enqueue {
         require(kernel.local_bytes() <= device::LOCAL_BYTES, CL_OUT_OF_RESOURCES)?;
         let (module, name) = (Arc::clone(kernel.module()), kernel.ir().name.clone());
         let mut launch = geometry.map(|geometry| Launch { module, kernel: name, geometry, args });
-        let number = session::next_launch_number();
+        let number = runner::next_launch_number();
         self.submit(kind, move |turn| {
             launch.take().map_or(Ok(()), |launch| run(turn, number, launch, &buffers))
         })

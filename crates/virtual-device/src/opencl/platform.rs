@@ -6,7 +6,7 @@ use super::handle::{Handle, Header, header};
 use super::info::Info;
 use super::raw::Out;
 use super::{Result, device, require};
-use crate::session;
+use crate::runner;
 
 pub const NAME: &str = "warptape";
 pub const VERSION: &str = concat!("OpenCL 3.0 warptape ", env!("CARGO_PKG_VERSION"));
@@ -33,7 +33,7 @@ fn list(found: Result<Handle>, capacity: cl_uint, list: Out<Handle>, count: Out<
 
 pub fn list_platforms(capacity: cl_uint, platforms: Out<Handle>, count: Out<cl_uint>) -> Result {
     // The loader's first call, so the command learns here that the device is in use.
-    session::get();
+    runner::get();
     list(Ok(handle()), capacity, platforms, count)
 }
 

@@ -14,7 +14,7 @@ use super::info::Info;
 use super::raw::{HostPtr, In, Out};
 use super::{Result, device, require};
 use crate::host::{self, lock};
-use crate::session;
+use crate::runner;
 
 /// The system provides only the pages that are touched.
 const COMPILER_STACK: usize = 64 << 20;
@@ -235,7 +235,7 @@ impl Object<Program> {
         let made =
             made.unwrap_or_else(|panic| Err(BuildError::Unsupported(format!("a bug in warptape: {panic}"))));
         if let Err(error @ (BuildError::NoCompiler(_) | BuildError::Unsupported(_))) = &made {
-            session::get().unsupported(format!("cannot build a program: {error}"));
+            runner::get().unsupported(format!("cannot build a program: {error}"));
         }
 
         let mut state = lock(&self.state);

@@ -12,7 +12,7 @@ use super::rect::{Rect, Side};
 use super::{Result, require};
 use crate::host::lock;
 use crate::memory::{ALIGNMENT, Turn};
-use crate::session;
+use crate::runner;
 
 #[derive(Clone, Copy)]
 pub enum Direction {
@@ -190,7 +190,7 @@ impl Enqueue {
         let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
         require(count > 0 && flags & !known == 0, CL_INVALID_VALUE)?;
         let forgets =
-            flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0 && session::get().tracks_definedness();
+            flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0 && runner::get().tracks_definedness();
         self.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, move |turn| {
             for buffer in buffers.iter().filter(|_| forgets) {
                 buffer.store.undefine(turn, buffer.extent.clone());

@@ -14,7 +14,7 @@ use crate::host::{self, fork::PerProcess};
 /// Below a main thread's 8 MiB, so that the usual launch does not pay for a new stack.
 const EMULATOR_STACK: usize = 4 << 20;
 
-pub struct Session {
+pub struct Runner {
     relay: Option<&'static Relay>,
     settings: Settings,
     emulator: Emulator,
@@ -23,13 +23,13 @@ pub struct Session {
 /// A signal stopped the launch.
 pub struct Interrupted;
 
-pub fn get() -> &'static Session {
-    static SESSION: PerProcess<Session> = PerProcess::new();
-    SESSION.get_or_init(|| {
+pub fn get() -> &'static Runner {
+    static RUNNER: PerProcess<Runner> = PerProcess::new();
+    RUNNER.get_or_init(|| {
         let relay = Relay::get().inspect(|relay| relay.loaded(Library::VirtualDevice));
         let settings = relay.map(Relay::settings).unwrap_or_default();
         let options = Options { checks: settings.checks, threads: settings.threads, seed: settings.seed };
-        Session { relay, settings, emulator: host::isolated(EMULATOR_STACK, || Emulator::new(options)) }
+        Runner { relay, settings, emulator: host::isolated(EMULATOR_STACK, || Emulator::new(options)) }
     })
 }
 
@@ -38,7 +38,7 @@ pub fn next_launch_number() -> u64 {
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
-impl Session {
+impl Runner {
     /// Without the `uninit` check, all memory counts as defined and needs no shadow.
     pub fn tracks_definedness(&self) -> bool {
         self.settings.checks.has(Check::Uninit)
