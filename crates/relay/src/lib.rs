@@ -11,6 +11,7 @@
 //! is not followed. Past [`MAX_DISTINCT`] different messages, further ones are only counted.
 
 mod counters;
+pub mod fork;
 mod host;
 mod relay;
 mod watch;

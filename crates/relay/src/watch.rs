@@ -7,11 +7,12 @@
 use std::ffi::c_int;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, MutexGuard};
 use std::time::Duration;
 use std::{mem, ptr, thread};
 
 use crate::counters::Counters;
+use crate::fork::{self, ForkLock};
 
 /// A launch is long once it has been seen at two ticks.
 const TICK: Duration = Duration::from_millis(25);
@@ -35,8 +36,8 @@ struct Entry {
 }
 
 struct State {
-    /// The process that has a watching thread; a forked child has none.
-    watched_process: u32,
+    /// The fork generation that has a watching thread; a forked child has none.
+    watched: Option<u64>,
     asleep: bool,
     launched_since_tick: bool,
     entries: Vec<Entry>,
@@ -45,8 +46,8 @@ struct State {
     ticks_held: u32,
 }
 
-static STATE: Mutex<State> = Mutex::new(State {
-    watched_process: 0,
+static STATE: ForkLock<State> = ForkLock::new(State {
+    watched: None,
     asleep: false,
     launched_since_tick: false,
     entries: Vec::new(),
@@ -56,10 +57,6 @@ static STATE: Mutex<State> = Mutex::new(State {
 static WAKE: Condvar = Condvar::new();
 static HELD_SIGNAL: AtomicI32 = AtomicI32::new(0);
 static HOLDING_PROCESS: AtomicI32 = AtomicI32::new(0);
-
-fn state() -> MutexGuard<'static, State> {
-    STATE.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 pub fn watch<T>(counters: &'static Counters, launch: Running, run: impl FnOnce() -> T) -> T {
     // SAFETY: only the lifetimes change. The reference is used under the lock alone, and `_registration`
@@ -76,9 +73,9 @@ struct Registration {
 
 impl Registration {
     fn new(counters: &'static Counters, launch: &'static Running<'static>) -> Self {
-        let mut state = state();
-        if state.watched_process != std::process::id() {
-            state.watched_process = std::process::id();
+        let mut state = STATE.lock();
+        if state.watched != Some(fork::generation()) {
+            state.watched = Some(fork::generation());
             state.entries.clear();
             spawn_without_signals(move || keep_watch(counters));
         }
@@ -93,7 +90,7 @@ impl Registration {
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        let mut state = state();
+        let mut state = STATE.lock();
         if let Some(at) = state.entries.iter().position(|entry| ptr::eq(entry.launch, self.launch))
             && state.entries.remove(at).is_long()
         {
@@ -114,7 +111,7 @@ impl Entry {
 fn keep_watch(counters: &Counters) {
     loop {
         thread::sleep(TICK);
-        let mut state = state();
+        let mut state = STATE.lock();
         if !mem::take(&mut state.launched_since_tick) && state.entries.is_empty() {
             state.asleep = true;
             drop(WAKE.wait_while(state, |state| state.asleep));

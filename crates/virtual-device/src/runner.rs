@@ -7,9 +7,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use warptape_checks::{Control, Emulator, Options, Outcome};
 use warptape_findings::{self as findings, Check, Location, Unsupported};
 use warptape_launch::{Arg, BufferAccess, LaunchState};
+use warptape_relay::fork::PerProcess;
 use warptape_relay::{Library, Relay, Running, Settings};
 
-use crate::host::{self, fork::PerProcess};
+use crate::host;
 
 /// Below a main thread's 8 MiB, so that the usual launch does not pay for a new stack.
 const EMULATOR_STACK: usize = 4 << 20;

@@ -1,7 +1,6 @@
-//! Living in someone else's process, with its stacks, floating-point modes, forks and stdout.
+//! Living in someone else's process, with its stacks, floating-point modes, and stdout.
 
 mod float_mode;
-pub mod fork;
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};

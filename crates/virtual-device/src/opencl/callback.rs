@@ -10,11 +10,11 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use opencl_sys::*;
+use warptape_relay::fork::PerProcess;
 
 use super::handle::Handle;
 use super::raw::HostPtr;
 use super::{Result, require};
-use crate::host::fork::PerProcess;
 use crate::host::lock;
 
 const PATIENCE: Duration = Duration::from_millis(250);

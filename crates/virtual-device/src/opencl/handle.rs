@@ -13,10 +13,10 @@ use std::sync::{Arc, Weak};
 
 use opencl_sys::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use warptape_relay::fork::ForkLock;
 
 use super::entry::{DISPATCH, Dispatch};
 use super::{Result, require};
-use crate::host::fork::ForkLock;
 
 /// Costs 16 bytes each.
 const QUARANTINE: usize = 1 << 16;

@@ -10,13 +10,13 @@ use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
 
 use opencl_sys::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use warptape_relay::fork::{self, ForkLock};
 
 use super::callback::{self, Call};
 use super::event::Event;
 use super::handle::{Handle, Ref};
 use super::{Result, entry};
 use crate::host;
-use crate::host::fork::{self, ForkLock};
 use crate::memory::Turn;
 
 /// Called once, and dropped only after the turn is over, since it may hold the last reference to a buffer.

@@ -42,7 +42,7 @@ CASE(a_forked_child_goes_on_using_the_device) {
     for (int i = 0; i < 20; i++) {
         int status;
         if (!fork()) {
-            alarm(60);
+            alarm(30);
             OK(launch(childs, 2048));
             _exit(int_at(buffer, 6));
         }

@@ -4,9 +4,7 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, Once};
-
-use super::lock;
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 /// The number of forks between the first process and this one.
 static GENERATION: AtomicU64 = AtomicU64::new(0);
@@ -22,10 +20,14 @@ thread_local! {
 pub fn generation() -> u64 {
     static HANDLERS: Once = Once::new();
     HANDLERS.call_once(|| {
-        // SAFETY: the handlers stay loaded, because the library is linked with `nodelete`.
+        // SAFETY: the handlers stay loaded, because the libraries are linked with `nodelete`.
         unsafe { libc::pthread_atfork(Some(freeze), Some(thaw), Some(thaw_child)) };
     });
     GENERATION.load(Ordering::Relaxed)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 extern "C" fn freeze() {
@@ -81,6 +83,12 @@ impl<T: Send> Freeze for ForkLock<T> {
 pub struct PerProcess<T> {
     current: AtomicPtr<(u64, T)>,
     making: ForkLock<()>,
+}
+
+impl<T: Send + Sync> Default for PerProcess<T> {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl<T: Send + Sync> PerProcess<T> {
