@@ -96,6 +96,11 @@ pub enum Op {
     Extension {
         name: String,
     },
+    /// A marker of the program's own. With `after`, it closes the last one that is open.
+    Mark {
+        text: String,
+        after: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
