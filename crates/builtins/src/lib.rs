@@ -8,6 +8,7 @@ mod atomic;
 mod call;
 mod convert;
 mod emit;
+mod generic;
 mod geometric;
 mod group;
 mod integer;
@@ -26,7 +27,7 @@ use emit::Emitter;
 /// Each knows some names. For any other, or for arguments that do not fit, it gives `None`.
 type Family = fn(&Call) -> Option<Vec<Value>>;
 
-const FAMILIES: [Family; 10] = [
+const FAMILIES: [Family; 11] = [
     work_item::expand,
     sync::expand,
     math::expand,
@@ -37,6 +38,7 @@ const FAMILIES: [Family; 10] = [
     transfer::expand,
     atomic::expand,
     group::expand,
+    generic::expand,
 ];
 
 /// Appends what a call of the built-in with this mangled name does, and returns its result: `returns`
@@ -53,7 +55,7 @@ pub fn expand(
     if symbol == "printf" {
         return printf(builder, args, returns).ok_or_else(|| "this call of `printf`".to_owned());
     }
-    let Some((name, mangled)) = mangling::split(symbol) else {
+    let Some((name, mangled)) = mangling::split(symbol).or_else(|| generic::unmangled(symbol)) else {
         return Err(describe_unmangled(symbol));
     };
     let unknown = || format!("the built-in function `{name}`");
@@ -97,10 +99,7 @@ fn describe_unmangled(symbol: &str) -> String {
     if stem == "translate_sampler_initializer" {
         return "a sampler".to_owned();
     }
-    match ["to_global", "to_local", "to_private", "enqueue_kernel", "read_pipe", "write_pipe"]
-        .into_iter()
-        .find(|name| stem.starts_with(name))
-    {
+    match ["enqueue_kernel", "read_pipe", "write_pipe"].into_iter().find(|name| stem.starts_with(name)) {
         Some(name) => format!("the built-in function `{name}`"),
         None => format!("the function `{symbol}`"),
     }

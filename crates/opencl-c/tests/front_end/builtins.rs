@@ -56,7 +56,6 @@ fn is_left_out(name: &str, params: &[String]) -> bool {
         "dot_",
         "clock_",
         "_logical_",
-        "get_fence",
     ];
     let is_integer_dot = name == "dot" && params[0].contains("char");
     let is_uniform_extra = name.starts_with("work_group_")
