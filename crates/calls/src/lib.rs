@@ -37,7 +37,7 @@ use serde::{Deserialize, Serialize};
 pub use site::{Frame, Language, Site, SourceLine};
 
 /// Reads the stream.
-pub trait Consumer: Send {
+pub trait Consumer {
     /// Live only: the program has made `call`, and the platform has not seen it yet. Its status is
     /// [`Status::Unfinished`], and what it creates is `UNKNOWN`, but for the number of a launch.
     fn enter(&mut self, _call: &Call) {}

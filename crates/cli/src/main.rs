@@ -6,8 +6,10 @@ mod options;
 mod process;
 mod program;
 mod progress;
+mod recording;
 mod status;
 mod supervisor;
+mod tapes;
 mod terminal;
 
 use std::process::ExitCode;

@@ -1,8 +1,5 @@
 //! Emulates launches in warptape's own process, with a progress bar and an orderly stop on Ctrl-C.
 
-// Until the commands that replay tapes use it.
-#![allow(dead_code)]
-
 use std::ffi::c_int;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -11,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use warptape_checks::{Control, Emulator, Options, Outcome};
-use warptape_findings::Interrupted;
+use warptape_findings::{Interrupted, Location, Related};
 use warptape_launch::LaunchState;
 use warptape_relay::Settings;
 use warptape_report::Report;
@@ -78,8 +75,15 @@ impl Supervisor {
         Self { emulator: Emulator::new(Options { checks, threads, seed }), shared, displaced }
     }
 
-    /// Runs launch `number`, and moves what it found, could not emulate or was interrupted at into `report`.
-    pub fn run(&self, state: &mut LaunchState, number: u64, report: &mut Report) -> Outcome {
+    /// Runs launch `number`, and adds what it found, could not emulate or was interrupted at to `report`.
+    /// `site` gives the host's line that made the launch.
+    pub fn run(
+        &self,
+        state: &mut LaunchState,
+        number: u64,
+        site: impl FnOnce() -> Option<Location>,
+        report: &mut Report,
+    ) -> Outcome {
         let (kernel, geometry) = (state.launch.kernel.clone(), state.launch.geometry);
         let groups = geometry.check().map_or(1, |()| geometry.group_count().max(1));
         let mut shared = lock(&self.shared);
@@ -90,11 +94,18 @@ impl Supervisor {
 
         let mut outcome = self.emulator.run(state, &CONTROL);
         report.launches += 1;
+        let site = (!outcome.findings.is_empty()).then(site).flatten();
         for mut finding in outcome.findings.drain(..) {
+            finding.related.extend(site.clone().map(|location| Related {
+                role: "launched from".into(),
+                location,
+                label: format!("launch {number} was made here"),
+                work_item: None,
+            }));
             finding.launch = Some(number);
             report.add_finding(finding);
         }
-        for mut gap in outcome.unsupported.drain(..) {
+        for mut gap in outcome.unsupported.iter().cloned() {
             gap.launch = Some(number);
             report.add_unsupported(gap);
         }

@@ -34,7 +34,7 @@ pub struct Recorder {
 }
 
 struct Stream {
-    consumers: Vec<Box<dyn Consumer>>,
+    consumers: Vec<Box<dyn Consumer + Send>>,
     process: ProcessId,
 }
 

@@ -98,6 +98,16 @@ impl<'a> Catalog<'a> {
         self.launches.keys().copied()
     }
 
+    /// The launches whose inputs are on the tape.
+    pub fn kept(&self) -> impl Iterator<Item = LaunchId> {
+        self.launches.iter().filter(|(_, places)| places.inputs.is_some()).map(|(&id, _)| id)
+    }
+
+    /// Those of them that were running when their process ended.
+    pub fn unfinished(&self) -> impl Iterator<Item = LaunchId> {
+        self.kept().filter(|id| self.launches[id].outputs.or(self.launches[id].lost).is_none())
+    }
+
     pub fn launch(&self, id: LaunchId) -> Result<Option<Listed>, Error> {
         let Some(&places) = self.launches.get(&id) else { return Ok(None) };
         let read = |at: Option<u64>| at.map(|at| self.tape.entry_at(at)).transpose();

@@ -1,6 +1,10 @@
 //! The table of commands.
 
+mod check;
 mod doctor;
+mod extract;
+mod record;
+mod replay;
 mod run;
 
 use crate::status::{Failure, Status};
@@ -9,6 +13,14 @@ use crate::status::{Failure, Status};
 pub enum Command {
     /// Run a program with the emulator as its only device, and check its kernels
     Run(run::Run),
+    /// Run a program on its real device, and record its calls and launches on a tape
+    Record(record::Record),
+    /// Run a tape's launches again, and compare the results with the recorded ones
+    Replay(replay::Replay),
+    /// Run a tape's launches on the emulator, and check them
+    Check(check::Check),
+    /// Cut one launch out of a tape, as a file that needs nothing else
+    Extract(extract::Extract),
     /// Say what is installed, what is missing, and the command that fixes it
     Doctor,
 }
@@ -17,6 +29,10 @@ impl Command {
     pub fn execute(self) -> Result<Status, Failure> {
         match self {
             Self::Run(run) => run.execute(),
+            Self::Record(record) => record.execute(),
+            Self::Replay(replay) => replay.execute(),
+            Self::Check(check) => check.execute(),
+            Self::Extract(extract) => extract.execute(),
             Self::Doctor => doctor::execute(),
         }
     }

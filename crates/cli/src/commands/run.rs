@@ -1,17 +1,23 @@
 //! `warptape run`
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use warptape_relay::Library;
+use warptape_tape::recording::Config;
 
 use crate::options::CheckOptions;
 use crate::program::Program;
+use crate::recording::Recording;
 use crate::status::{Failure, Status};
 
 #[derive(clap::Args)]
 pub struct Run {
     #[command(flatten)]
     check: CheckOptions,
+    /// Also record the run on this tape
+    #[arg(long, value_name = "TAPE")]
+    record: Option<PathBuf>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -22,7 +28,11 @@ impl Run {
         let reporter = self.check.reporter()?;
         let mut program = Program::new(&self.command)?;
         program.use_virtual_device(&self.check.settings())?;
+        let config = Config { emulated: true, ..Config::default() };
+        let recording =
+            self.record.map(|path| Recording::start(&mut program, &path, None, config)).transpose()?;
         let ended = program.run(Library::VirtualDevice)?;
-        Ok(reporter.conclude(ended.report).or(ended.status))
+        let recorded = recording.map_or(Status::Clean, Recording::finish);
+        Ok(reporter.conclude(ended.report).or(recorded).or(ended.status))
     }
 }

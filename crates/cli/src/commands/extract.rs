@@ -1,0 +1,75 @@
+//! `warptape extract`
+
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use warptape_replay::{Programs, extract};
+
+use crate::recording::{draft, size};
+use crate::status::{Failure, Status};
+use crate::tapes::TapeFile;
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct Extract {
+    #[command(flatten)]
+    file: TapeFile,
+    /// The launch; they are numbered from 1
+    #[arg(long, value_name = "N")]
+    launch: u64,
+    /// The file to write
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    #[arg(long, value_enum, default_value = "tape", ignore_case = true)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// A tape of this launch alone, in which it is launch 1
+    Tape,
+    /// The source of its kernel's program, to edit for --source
+    Source,
+}
+
+impl Extract {
+    pub fn execute(self) -> Result<Status, Failure> {
+        let (file, output) = (&self.file, &self.output);
+        let tape = file.open()?;
+        let catalog = tape.catalog().map_err(|error| file.failure(error))?;
+        let listed = file.launch(&catalog, self.launch)?;
+        let memory = listed.memory.as_ref().map_err(|why| {
+            Failure::incomplete(format!(
+                "cannot extract launch {}, whose memory was not kept: {why}",
+                listed.id
+            ))
+        })?;
+        let identity = |path: &PathBuf| path.metadata().ok().map(|status| (status.dev(), status.ino()));
+        if identity(output) == identity(&file.path) {
+            return Err(Failure::file("write", output, "it is the tape that is being read"));
+        }
+        let cannot_write = |error| Failure::file("write", output, error);
+        let (mut draft, target) = draft(output)?;
+        let bytes = match self.format {
+            Format::Tape => {
+                let new = draft.reopen().map_err(cannot_write)?;
+                extract(&catalog, &listed, memory, new).map_err(|halt| file.failure(halt))?
+            }
+            Format::Source => {
+                let source =
+                    Programs::new(&catalog).source(memory.inputs.code).map_err(|halt| file.failure(halt))?;
+                draft.write_all(&source).map_err(cannot_write)?;
+                source.len() as u64
+            }
+        };
+        draft.persist(target).map_err(|failed| cannot_write(failed.error))?;
+        let (number, kernel) = (listed.id, &listed.begun.kernel);
+        terminal::say(&format!(
+            "wrote launch {number} of `{kernel}` to {} ({})",
+            output.display(),
+            size(bytes)
+        ));
+        Ok(Status::Clean)
+    }
+}

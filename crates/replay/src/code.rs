@@ -1,0 +1,217 @@
+//! Finds the source of a launch's kernel, applies the user's edit, and compiles it for the emulator.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use warptape_ir::ValidModule;
+use warptape_opencl_c::{Binary, BuildError, Request, Unit};
+use warptape_tape::{Catalog, Code, Content, Form, Part, Program, Tape};
+
+use crate::Halt;
+
+/// A library makes a program for each size of problem, and each module takes megabytes.
+const MAX_MODULES: usize = 64;
+
+pub struct Programs<'a> {
+    catalog: &'a Catalog<'a>,
+    edit: Option<Edit>,
+    modules: HashMap<Content, Result<Arc<ValidModule>, String>>,
+}
+
+struct Edit {
+    source: Vec<u8>,
+    /// It replaces any kernel's source, and not only that of the kernels that it names.
+    always: bool,
+}
+
+/// A part of a program, in the best form that the tape has for it.
+pub(crate) enum Piece {
+    Unit(Unit),
+    /// Source whose headers were not gathered, and why.
+    Bare {
+        source: Vec<u8>,
+        options: String,
+        why: String,
+    },
+    Opaque(Part),
+}
+
+pub(crate) struct Resolved {
+    pub pieces: Vec<Piece>,
+    pub link: Option<String>,
+    pub edited: bool,
+}
+
+impl<'a> Programs<'a> {
+    pub fn new(catalog: &'a Catalog<'a>) -> Self {
+        Self { catalog, edit: None, modules: HashMap::new() }
+    }
+
+    /// Puts `source` in place of the source of the kernels that it names, or `always`. It is built with the
+    /// recorded options and headers.
+    pub fn with_source(self, source: Vec<u8>, always: bool) -> Self {
+        Self { edit: Some(Edit { source, always }), ..self }
+    }
+
+    pub fn tape(&self) -> &'a Tape {
+        self.catalog.tape()
+    }
+
+    pub fn is_edited(&self, kernel: &str) -> bool {
+        self.edit.as_ref().is_some_and(|edit| edit.always || names(&edit.source, kernel))
+    }
+
+    /// The text of the translation unit that defines a kernel.
+    pub fn source(&self, code: Content) -> Result<Vec<u8>, Halt> {
+        let code: Code = self.tape().load(code)?;
+        let pieces = self.resolve(&code)?.pieces;
+        let source = pieces.get(defining(&pieces, &code.kernel)).and_then(Piece::source);
+        let missing = || Halt::Unsupported(format!("the tape has no source for `{}`", code.kernel));
+        source.map(<[u8]>::to_vec).ok_or_else(missing)
+    }
+
+    /// The program with the binaries that were built during the recording replaced by what they were built from.
+    pub(crate) fn origin(&self, program: &Program) -> Result<Program, Halt> {
+        let mut whole = Program { parts: Vec::new(), link: program.link.clone() };
+        for part in &program.parts {
+            let origin = match &part.form {
+                Form::Binary { name, .. } => self.catalog.origin_of_binary(name)?,
+                _ => None,
+            };
+            let origin = origin.unwrap_or_else(|| Program { parts: vec![part.clone()], link: None });
+            whole.link = whole.link.or(origin.link);
+            whole.parts.extend(origin.parts);
+            if whole.parts.len() > 10_000 {
+                return Err(Halt::Unsupported("cannot build a program of more than 10,000 parts".into()));
+            }
+        }
+        Ok(whole)
+    }
+
+    pub(crate) fn resolve(&self, code: &Code) -> Result<Resolved, Halt> {
+        let tape = self.tape();
+        let Program { parts, mut link } = self.origin(&code.program)?;
+        let size = |part: &Part| match part.form {
+            Form::Source { unit: Ok(stored), .. }
+            | Form::Source { text: stored, .. }
+            | Form::Binary { code: stored, .. }
+            | Form::Intermediate { code: stored, .. } => stored.size(),
+            Form::BuiltIn { .. } => 0,
+        };
+        Tape::require_room(parts.iter().map(size).fold(0, u64::saturating_add).saturating_mul(4))?;
+        let mut pieces = Vec::new();
+        for part in parts {
+            match part.form {
+                Form::Source { unit: Ok(unit), .. } => pieces.push(Piece::Unit(tape.load(unit)?)),
+                Form::Source { text, unit: Err(why) } => {
+                    pieces.push(Piece::Bare { source: tape.read(text)?, options: part.options, why });
+                }
+                // The virtual device's binaries carry their source.
+                Form::Binary { code, .. } => match Binary::decode(&tape.read(code)?) {
+                    Some(binary) => pieces.extend(binary.units.into_iter().map(Piece::Unit)),
+                    None => pieces.push(Piece::Opaque(part)),
+                },
+                _ => pieces.push(Piece::Opaque(part)),
+            }
+        }
+        if pieces.len() > 1 {
+            link.get_or_insert_default();
+        }
+        let edit = self.edit.as_ref().filter(|_| self.is_edited(&code.kernel));
+        let at = defining(&pieces, &code.kernel);
+        if let (Some(edit), Some(piece)) = (edit, pieces.get_mut(at)) {
+            *piece = piece.with_source(&edit.source)?;
+        }
+        Ok(Resolved { pieces, link, edited: edit.is_some() })
+    }
+
+    /// The module for the stored [`Code`] of a launch.
+    pub(crate) fn module(&mut self, stored: Content) -> Result<Arc<ValidModule>, Halt> {
+        if !self.modules.contains_key(&stored) {
+            let built = match self.build(stored) {
+                Ok(module) => Ok(module),
+                Err(Halt::Unsupported(why)) => Err(why),
+                Err(other) => return Err(other),
+            };
+            if self.modules.len() >= MAX_MODULES {
+                self.modules.clear();
+            }
+            self.modules.insert(stored, built);
+        }
+        self.modules[&stored].clone().map_err(Halt::Unsupported)
+    }
+
+    fn build(&self, stored: Content) -> Result<Arc<ValidModule>, Halt> {
+        let Resolved { pieces, edited, .. } = self.resolve(&self.tape().load(stored)?)?;
+        let units = pieces.into_iter().map(Piece::into_unit).collect::<Result<Vec<_>, _>>()?;
+        match warptape_opencl_c::build(&units) {
+            Ok(built) => Ok(built.module),
+            Err(BuildError::Source(log)) if edited => Err(edit_fails(&log)),
+            Err(BuildError::Source(log)) => Err(Halt::Unsupported(format!(
+                "cannot emulate a program that clang refuses, though the device's compiler took it:\n{}",
+                log.trim_end()
+            ))),
+            Err(error) => Err(Halt::Unsupported(format!("cannot emulate the program: {error}"))),
+        }
+    }
+}
+
+pub(crate) fn edit_fails(log: &str) -> Halt {
+    Halt::Usage(format!("the edited source does not compile:\n{}", log.trim_end()))
+}
+
+impl Piece {
+    fn source(&self) -> Option<&[u8]> {
+        match self {
+            Self::Unit(unit) => Some(unit.source()),
+            Self::Bare { source, .. } => Some(source),
+            Self::Opaque(_) => None,
+        }
+    }
+
+    fn with_source(&self, source: &[u8]) -> Result<Self, Halt> {
+        Ok(match self {
+            Self::Unit(unit) => Self::Unit(unit.with_source(source)),
+            Self::Bare { options, why, .. } => {
+                Self::Bare { source: source.to_vec(), options: options.clone(), why: why.clone() }
+            }
+            // The user's own source may read their files, but the tape's options must not choose which.
+            Self::Opaque(_) => {
+                let unit =
+                    warptape_opencl_c::capture(&Request { source, options: "", headers: &[], device: None });
+                Self::Unit(unit.map_err(|error| edit_fails(&error.to_string()))?)
+            }
+        })
+    }
+
+    fn into_unit(self) -> Result<Unit, Halt> {
+        let why = match self {
+            Self::Unit(unit) => return Ok(unit),
+            Self::Bare { why, .. } => format!("a program whose headers were not recorded: {why}"),
+            Self::Opaque(part) => match part.form {
+                Form::Intermediate { .. } => "a program in SPIR-V".to_owned(),
+                Form::BuiltIn { .. } => "a kernel that is built into the device".to_owned(),
+                _ => "a program that was loaded as a device's binary; record with the program's cache of \
+                      binaries empty, or give its source with --source"
+                    .to_owned(),
+            },
+        };
+        Err(Halt::Unsupported(format!("cannot emulate {why}")))
+    }
+}
+
+/// The index of the first piece that names `kernel`; or of the first, since a macro can make a name.
+fn defining(pieces: &[Piece], kernel: &str) -> usize {
+    pieces.iter().position(|piece| piece.source().is_some_and(|source| names(source, kernel))).unwrap_or(0)
+}
+
+/// Whether `name` comes before a parenthesis, as it does where a function is defined.
+fn names(source: &[u8], name: &str) -> bool {
+    let in_word = |next: char| next.is_alphanumeric() || next == '_';
+    let source = String::from_utf8_lossy(source);
+    source
+        .split('(')
+        .rev()
+        .skip(1)
+        .any(|before| before.trim_end().rsplit(|next| !in_word(next)).next() == Some(name))
+}

@@ -1,0 +1,135 @@
+//! Turns a recorded launch into the state that the emulator runs.
+
+use warptape_calls::Access;
+use warptape_ir::{Kernel, Param, ParamKind, Space};
+use warptape_launch::{
+    Allocation, Arg, BufferAccess, BufferView, Definedness, Geometry, Held, Launch, LaunchState,
+};
+use warptape_tape::{Argument, Listed, Memory, Shape, Tape, View};
+
+use crate::{Halt, History, Programs};
+
+/// Without a `history`, all memory counts as defined.
+pub fn launch_state(
+    programs: &mut Programs,
+    listed: &Listed,
+    memory: &Memory,
+    history: Option<&History>,
+) -> Result<LaunchState<'static>, Halt> {
+    let (tape, name) = (programs.tape(), &listed.begun.kernel);
+    let module = programs.module(memory.inputs.code)?;
+    let edited = programs.is_edited(name);
+    let misfit = |what: String| match edited {
+        true => Halt::Usage(format!("the edited source does not fit launch {}: {what}", listed.id)),
+        false => Halt::Unsupported(format!("cannot emulate a launch that does not fit its source: {what}")),
+    };
+    let kernel = module.kernel(name).ok_or_else(|| misfit(format!("it has no kernel `{name}`")))?;
+    if let Some(variable) = module.variables.values().find(|it| it.space == Space::Global && !it.read_only) {
+        let name = &variable.name;
+        return Err(Halt::Unsupported(format!(
+            "cannot emulate a recorded program with the global variable `{name}`, whose value no tape holds"
+        )));
+    }
+    let (given, wanted) = (memory.inputs.args.len(), kernel.params.len());
+    if given != wanted {
+        return Err(misfit(format!("`{name}` has {wanted} parameters, and was given {given} arguments")));
+    }
+    let mut args = Vec::new();
+    for (recorded, param) in memory.inputs.args.iter().zip(&kernel.params) {
+        let wrong =
+            || misfit(format!("`{}` is a `{}`, and its argument is not", param.name, param.type_name));
+        args.push(argument(recorded, param)?.ok_or_else(wrong)?);
+    }
+    let geometry = geometry(&listed.launch, kernel)?;
+
+    // The bytes, their definedness, and the recorded results.
+    Tape::require_room(memory.size().saturating_mul(2))?;
+    let mut allocations = Vec::new();
+    for region in &memory.inputs.regions {
+        let mut allocation = Allocation::owned(tape.read(region.before)?);
+        if let Shape::Addressed { address } = region.shape {
+            allocation.address = Some(address);
+        }
+        if let Some(history) = history {
+            allocation.defined = Held::Owned(Box::new(history.definedness(tape, region)?));
+        }
+        allocations.push(allocation);
+    }
+    let launch = Launch { module, kernel: name.clone(), geometry, args };
+    Ok(LaunchState { launch, memory: allocations })
+}
+
+/// None if it does not fit.
+fn argument(recorded: &Argument, param: &Param) -> Result<Option<Arg>, Halt> {
+    let gap = |what: &str| Err(Halt::Unsupported(format!("cannot emulate {what}, such as `{}`", param.name)));
+    Ok(Some(match (&param.kind, recorded) {
+        (ParamKind::Image, _) => return gap("images"),
+        (ParamKind::Sampler, _) => return gap("samplers"),
+        (ParamKind::Opaque, _) => return gap(&format!("parameters of type `{}`", param.type_name)),
+        (ParamKind::Scalars { size, .. } | ParamKind::Struct { size }, Argument::Bytes(bytes))
+            if bytes.len() as u64 == *size =>
+        {
+            Arg::Bytes(bytes.clone())
+        }
+        (ParamKind::Pointer { space: Space::Local, .. }, &Argument::Local { size }) => Arg::Local { size },
+        (ParamKind::Pointer { space: Space::Local, .. }, _) => return Ok(None),
+        // The two ways to pass a null buffer, as they look to a recorder that does not know the parameter.
+        (ParamKind::Pointer { .. }, Argument::Null | Argument::Local { size: 8 }) => Arg::Null,
+        (ParamKind::Pointer { .. }, Argument::Bytes(bytes)) if *bytes == [0; 8] => Arg::Null,
+        (ParamKind::Pointer { .. }, Argument::Memory(view)) => match view.start {
+            0 => Arg::Buffer(buffer_view(view)),
+            start => Arg::Interior { view: buffer_view(view), start },
+        },
+        _ => return Ok(None),
+    }))
+}
+
+fn buffer_view(view: &View) -> BufferView {
+    BufferView {
+        allocation: view.region as usize,
+        offset: view.offset,
+        size: view.size,
+        access: match view.access {
+            Access::ReadOnly => BufferAccess::ReadOnly,
+            Access::WriteOnly => BufferAccess::WriteOnly,
+            Access::ReadWrite | Access::None => BufferAccess::ReadWrite,
+        },
+        number: Some(view.buffer.0),
+        name: None,
+    }
+}
+
+fn geometry(launch: &warptape_calls::Launch, kernel: &Kernel) -> Result<Geometry, Halt> {
+    let three = |sizes: &[u64], missing: u64| [0, 1, 2].map(|d| sizes.get(d).copied().unwrap_or(missing));
+    // OpenCL 2.1 takes no size to mean no work.
+    let global = if launch.global.is_empty() { [0, 1, 1] } else { three(&launch.global, 1) };
+    let local = match launch.local.is_empty() {
+        true => kernel.required_group_size.unwrap_or_else(|| Geometry::default_local(global)),
+        false => three(&launch.local, 1).map(|size| u32::try_from(size).unwrap_or(u32::MAX)),
+    };
+    let dimensions = launch.global.len().clamp(1, 4) as u32;
+    let geometry = Geometry { dimensions, global, local, offset: three(&launch.offset, 0) };
+    geometry.check().map(|()| geometry).map_err(|flaw| Halt::Unsupported(format!("cannot emulate {flaw}")))
+}
+
+/// Notes in `history` what a launch has defined, now that it has been emulated to its end.
+pub fn settle(history: &mut History, tape: &Tape, memory: &Memory, state: LaunchState) -> Result<(), Halt> {
+    for (index, (region, mut allocation)) in memory.inputs.regions.iter().zip(state.memory).enumerate() {
+        allocation.defined.compact();
+        // Later launches start from the device's results. Where the device wrote bytes that the emulator left
+        // alone, as it may with another group size or order of atomics, the emulator's picture does not hold.
+        let after =
+            memory.after.as_ref().ok().map(|after| after[index]).filter(|&after| after != region.before);
+        if let (Some(bits), Some(after)) = (allocation.defined.bits(), after) {
+            let (before, after) = (tape.read(region.before)?, tape.read(after)?);
+            let missed =
+                |at: usize| bits[at] == 0 && allocation.bytes[at] == before[at] && after[at] != before[at];
+            if (0..bits.len()).any(missed) {
+                *allocation.defined = Definedness::defined(before.len());
+            }
+        }
+        history.set_definedness(region, &allocation.defined);
+    }
+    history.settled = true;
+    Ok(())
+}
