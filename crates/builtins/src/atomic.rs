@@ -51,7 +51,7 @@ fn classic(c: &Call, word: &str, target: Target) -> Option<Vec<Value>> {
         _ => (AtomicOp::Update(combiner(word, target.scalar)?), vec![operand(1)?]),
     };
     let scope = if target.space == Space::Local { Scope::Group } else { Scope::Device };
-    Some(target.apply(c, op, &operands, Order::Relaxed, scope))
+    Some(target.apply(c, op, &operands, Order::Classic, scope))
 }
 
 fn c11(c: &Call, word: &str, target: Target) -> Option<Vec<Value>> {

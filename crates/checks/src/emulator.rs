@@ -7,6 +7,7 @@ use warptape_findings::{Check, Whereabouts};
 use warptape_launch::LaunchState;
 
 use crate::kernels::Kernels;
+use crate::race::Detector;
 use crate::scene::{Scene, unsupported};
 use crate::{Control, Options, Outcome, barrier, memory};
 
@@ -44,22 +45,42 @@ impl Emulator {
             Ok(program) => program,
             Err(gap) => return refused(*gap),
         };
-        let setup = Setup { seed: self.options.seed, ..Setup::default() };
-        let mut run = match Run::new(program.clone(), launch, memory, setup) {
+        let screens = self.options.checks.has(Check::Race);
+        let setup = Setup { seed: self.options.seed, screens, ..Setup::default() };
+        let start = match Run::new(program.clone(), launch, memory, setup) {
             Ok(run) => run,
             Err(gap) => {
                 return refused(unsupported(&program.module().debug, &launch.kernel, &gap.what, gap.site));
             }
         };
-        let Control { interrupt, groups_done } = control;
-        let (stop, _) = run.finish(
-            memory,
-            Pace { threads: self.options.threads, warm_up: self.warm_up, interrupt, groups_done },
-        );
+        let (Control { interrupt, groups_done }, module) = (control, program.module());
+        let pace = Pace { threads: self.options.threads, warm_up: self.warm_up, interrupt, groups_done };
+        let mut run = start.clone();
+        let (mut stop, rewind) = run.finish(memory, pace);
+
+        // The launch is deterministic, so each run leaves the same memory and the same log.
+        let mut races = Vec::new();
+        if !run.log().suspects.is_empty() && !matches!(stop, Stop::Interrupted(_)) {
+            let mut detector =
+                Detector::new(&module.functions[module.kernels[0].function], run.log().suspects.clone());
+            loop {
+                rewind.restore(memory);
+                run = start.clone();
+                stop = run.observe(memory, pace, &mut detector);
+                if !detector.wants_more() || matches!(stop, Stop::Interrupted(_)) {
+                    break;
+                }
+                detector.turn_page();
+            }
+            races = detector.findings(&Scene { launch, module, run: &run });
+        }
         for (index, allocation) in memory.iter_mut().enumerate() {
             allocation.defined.define(run.written(index));
         }
-        self.conclude(&Scene { launch, module: program.module(), run: &run }, stop)
+        let mut outcome = self.conclude(&Scene { launch, module, run: &run }, stop);
+        // A race can be the cause of any other finding, so it comes first.
+        outcome.findings.splice(..0, races);
+        outcome
     }
 
     fn conclude(&self, scene: &Scene, stop: Stop) -> Outcome {

@@ -9,6 +9,7 @@ use warptape_ir::{SiteId, ValidModule};
 use warptape_launch::Launch;
 use warptape_passes::{flatten, optimize};
 
+use crate::race::make_guesses_atomic;
 use crate::scene::unsupported;
 
 /// By the module's address, which its weak pointer keeps from being reused, and the kernel's name.
@@ -36,6 +37,6 @@ fn compile(launch: &Launch) -> Compiled {
     };
     let flat =
         flatten(&launch.module, &launch.kernel).map_err(|refusal| refused(&refusal.what, refusal.site))?;
-    let optimized = optimize(flat).map_err(|refusal| refused(&refusal.what, None))?;
+    let optimized = optimize(make_guesses_atomic(flat)).map_err(|refusal| refused(&refusal.what, None))?;
     Program::compile(optimized, Isa::widest()).map(Arc::new).map_err(|gap| refused(&gap.what, None))
 }

@@ -4,6 +4,7 @@ mod barrier;
 mod emulator;
 mod kernels;
 mod memory;
+mod race;
 mod scene;
 
 use std::sync::atomic::{AtomicBool, AtomicU64};

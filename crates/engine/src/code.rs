@@ -21,7 +21,7 @@ impl Reg {
 }
 
 /// How a register holds its lanes. Narrower types are zero-extended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Class {
     Bit,
     Word,

@@ -29,8 +29,9 @@ pub struct Touch<'a> {
 
 /// Calls come in the one order in which everything takes effect.
 pub trait Observer: Send {
-    /// Whether to show plain accesses to a region. Atomics are always shown.
-    fn watches(&self, region: Region) -> bool;
+    /// Whether to show a plain access to these bytes of a region. It may be shown all the same, if another
+    /// lane's is wanted. Atomics are always shown.
+    fn watches(&mut self, region: Region, from: usize, to: usize) -> bool;
     fn access(&mut self, touch: &Touch);
     fn fence(&mut self, item: Item, order: Order, scope: Scope, spaces: Spaces);
     /// The group or sub-group whose first work-item this is has met.

@@ -17,8 +17,9 @@ use crate::journal::{Journal, Saved};
 use crate::log::{Log, MAX_PRINTED_BYTES};
 use crate::machine::{Batch, Machine, Pause};
 use crate::memory::Memory;
+use crate::observer::Observer;
 use crate::plan::Plan;
-use crate::run::{Queue, Run, Stop, Waiting, whereabouts};
+use crate::run::{Fuel, Queue, Run, Stop, Waiting, whereabouts};
 use crate::screen::{Published, Screen};
 
 /// The steps between two looks at the clock and at the interrupt flag.
@@ -48,14 +49,28 @@ pub struct Rewind {
 }
 
 impl Rewind {
-    /// Makes `memory` what it was before [`Run::finish`].
-    pub fn restore(self, memory: &mut [Allocation]) {
+    /// Makes `memory` what it was before [`Run::finish`], also after a run that wrote the same bytes again.
+    pub fn restore(&self, memory: &mut [Allocation]) {
         let memory = Memory::new(&self.plan, memory);
         self.saved.iter().for_each(|saved| saved.restore(&self.plan, &memory));
     }
 }
 
 impl Run {
+    /// As [`Self::finish`], on this thread and under the eyes of `observer`.
+    pub fn observe(&mut self, memory: &mut [Allocation], pace: Pace, observer: &mut dyn Observer) -> Stop {
+        loop {
+            let stop = self.advance(memory, Fuel(SIP), Some(observer));
+            pace.groups_done.store(self.queue.groups_done, Relaxed);
+            if stop != Stop::OutOfFuel {
+                return stop;
+            }
+            if pace.interrupt.load(Relaxed) {
+                return Stop::Interrupted(self.whereabouts());
+            }
+        }
+    }
+
     /// Runs until the launch has ended, cannot go on, or is interrupted.
     pub fn finish(&mut self, memory: &mut [Allocation], pace: Pace) -> (Stop, Rewind) {
         let plan = self.plan.clone();

@@ -142,6 +142,9 @@ impl AtomicOp {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Order {
     Relaxed,
+    /// That of an atomic from before memory models, as in OpenCL 1.x. It is relaxed, but taking its result
+    /// acquires: the programs that vendors teach rely on that.
+    Classic,
     Acquire,
     Release,
     AcquireRelease,

@@ -95,16 +95,16 @@ fn live_in(draft: &Draft) -> Vec<Vec<Value>> {
 
 impl Allocator<'_> {
     fn pin_inputs(&mut self) {
-        let mut pinned = FxHashMap::from_iter([(Input::Const(0), Reg::ZERO)]);
+        let mut pinned = FxHashMap::from_iter([((Input::Const(0), Class::Double), Reg::ZERO)]);
         let sections = self.draft.sections.iter();
         let used = sections
             .flat_map(|s| s.nodes.iter().flat_map(|n| &n.uses).chain(s.edges.iter().flat_map(|e| &e.1)));
         for &value in used {
             let Some(input) = self.draft.inputs[value] else { continue };
-            // Inputs other than ids have one value for all lanes, so their class does not matter.
-            self.result.of[value] = Some(*pinned.entry(input).or_insert_with(|| {
+            let class = self.draft.classes[value];
+            self.result.of[value] = Some(*pinned.entry((input, class)).or_insert_with(|| {
                 let reg = Reg(self.result.registers.len() as u32);
-                self.result.registers.push(self.draft.classes[value]);
+                self.result.registers.push(class);
                 self.result.inputs.push((reg, input));
                 reg
             }));

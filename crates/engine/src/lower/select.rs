@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 use warptape_ir::{
-    Arena, AtomicOp, BlockId, Collective, Function, Inst, Op, Pure, Scope, Spaces, Terminator, Type, Value,
-    ValueKind, cfg,
+    Arena, Atomic, AtomicOp, BlockId, Collective, Function, Inst, Op, Order, Pure, Scope, Spaces, Terminator,
+    Type, Value, ValueKind, cfg,
 };
 
 use super::{Draft, Node, Section};
@@ -167,7 +167,11 @@ impl<'f> Selector<'f> {
                 let transfer = self.address(&mut uses, type_of(inst.args[2]), inst.args.len() - 2);
                 Action::Store(Transfer { align: access.align, volatile: access.volatile, ..transfer })
             }
-            Op::Atomic(atomic) => Action::Atomic(self.address(&mut uses, atomic.ty, 1), *atomic),
+            Op::Atomic(atomic) => {
+                let is_blind = atomic.order == Order::Classic && inst.results.is_empty();
+                let order = if is_blind { Order::Relaxed } else { atomic.order };
+                Action::Atomic(self.address(&mut uses, atomic.ty, 1), Atomic { order, ..*atomic })
+            }
             Op::LoadPoison(_) => {
                 Action::LoadPoison(self.address(&mut uses, type_of(inst.results[0]), inst.results.len() / 2))
             }

@@ -54,10 +54,20 @@ impl Machine<'_> {
 
     /// Whether the observer wants the plain accesses to this target.
     #[inline(always)]
-    pub(super) fn is_observed(&self, target: &Target) -> bool {
-        self.observer.as_ref().is_some_and(|observer| {
-            target.object.region().is_some_and(|(region, _)| observer.watches(region))
-        })
+    pub(super) fn is_observed(&mut self, target: &Target) -> bool {
+        self.observer.is_some() && self.ask_observer(target)
+    }
+
+    #[cold]
+    fn ask_observer(&mut self, target: &Target) -> bool {
+        let (Some(observer), Some((region, start))) = (&mut self.observer, target.object.region()) else {
+            return false;
+        };
+        let mut watched = false;
+        target.each_range(&self.scratch.offsets, |from, to| {
+            watched |= observer.watches(region, start + from, start + to)
+        });
+        watched
     }
 
     /// Shows the observer one lane's access. `new` is what it writes.

@@ -138,7 +138,7 @@ impl Machine<'_> {
 
     /// Whether the vector loops can make this access. In private memory they move whole words.
     #[inline(always)]
-    fn is_plain(&self, target: &Target, transfer: &Transfer) -> bool {
+    fn is_plain(&mut self, target: &Target, transfer: &Transfer) -> bool {
         let whole_words = transfer.element >= 4 && transfer.align >= 4;
         (whole_words || !matches!(target.object.home, Home::Private { .. })) && !self.is_observed(target)
     }

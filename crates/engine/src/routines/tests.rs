@@ -66,7 +66,7 @@ fn operand(ty: Type, random: &mut fastrand::Rng) -> u64 {
         (_, Type::F32) => (float as f32).to_bits().into(),
         (_, Type::F64) => float.to_bits(),
         _ => random
-            .choice([0, 1 << (ty.bits() - 1), ty.bits().into()])
+            .choice([0u64, 1 << (ty.bits() - 1), ty.bits().into()])
             .unwrap()
             .wrapping_add_signed(random.i64(-1..2)),
     };

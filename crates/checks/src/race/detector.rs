@@ -1,0 +1,298 @@
+//! Finds the races in the regions that the screen suspects, by watching every access to them.
+//!
+//! Each word of memory remembers its accesses by site. Where nothing is released, two of a site stand for
+//! all: if any is unordered with a later access, one of the two that lie furthest apart is.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use warptape_engine::{Item, ObjectId, Observer, Region, Touch};
+use warptape_ir::{Function, Op, Order, Scope, SiteId, Spaces};
+
+use super::order::{LEVELS, Ordering, View, distance, releases};
+
+/// Global memory is watched in pages, and at most this many in one run: 4 MiB, which takes 100 to 400 MiB.
+const PAGE: usize = 4096;
+const MAX_PAGES: usize = 1024;
+
+/// An allocation and a page of it.
+pub type Page = (usize, usize);
+
+/// What the accesses of one site to some bytes of a word have in common.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Manner {
+    pub site: SiteId,
+    pub object: ObjectId,
+    pub write: bool,
+    pub atomic: Option<Scope>,
+    /// A bit for each byte of the word.
+    bytes: u8,
+}
+
+#[derive(Clone, Copy)]
+struct Record {
+    item: Item,
+    time: u64,
+    /// What it wrote, in the places that it has in the word.
+    value: [u8; 4],
+}
+
+type Word = Vec<(Manner, SmallVec<[Record; 2]>)>;
+
+/// The first race between two sites.
+pub struct Race {
+    pub earlier: (Manner, Item),
+    pub later: (Manner, Item),
+    pub region: Region,
+    /// Of the later access, from the start of the region.
+    pub offset: usize,
+    pub bytes: usize,
+    pub same_value: bool,
+    /// A barrier that lies between the two, but is not over this memory.
+    pub barrier: Option<SiteId>,
+    /// How many accesses at the later site raced with one at the earlier.
+    pub count: u64,
+}
+
+#[derive(Default)]
+struct Group {
+    local: Vec<Word>,
+    /// For local and for global memory, the last barrier that was not over it, and its time.
+    passed: [Option<(u64, SiteId)>; 2],
+}
+
+pub struct Detector {
+    suspects: BTreeSet<Region>,
+    /// The pages that earlier runs have examined.
+    examined: FxHashSet<Page>,
+    pages: FxHashMap<Page, Vec<Word>>,
+    /// Whether some pages have to wait for another run.
+    pub overflowed: bool,
+    groups: FxHashMap<u64, Group>,
+    /// For local and for global memory, if any of it is suspected.
+    orderings: [Option<Ordering>; 2],
+    levels: Vec<usize>,
+    pub races: Vec<Race>,
+    positions: FxHashMap<(SiteId, SiteId, ObjectId, bool), usize>,
+}
+
+impl Detector {
+    pub fn new(function: &Function, suspects: BTreeSet<Region>) -> Self {
+        let synchronising: Vec<_> = (function.blocks.values().flat_map(|block| &block.insts))
+            .filter_map(|inst| match inst.op {
+                Op::Atomic(atomic) => Some((atomic.order, atomic.scope)),
+                Op::Fence { order, scope, .. } => Some((order, scope)),
+                _ => None,
+            })
+            .collect();
+        let is_named =
+            |level: &usize| synchronising.iter().any(|op| op.1.min(Scope::Device) == LEVELS[*level]);
+        let any_release = synchronising.iter().any(|op| releases(op.0));
+        let levels = (0..LEVELS.len()).filter(|level| any_release && is_named(level)).collect();
+        let (examined, pages, groups, races, positions) = Default::default();
+        let mut detector = Self {
+            suspects,
+            examined,
+            pages,
+            overflowed: false,
+            groups,
+            orderings: [None, None],
+            levels,
+            races,
+            positions,
+        };
+        detector.start_ordering();
+        detector
+    }
+
+    fn start_ordering(&mut self) {
+        let suspected = [self.suspects.contains(&Region::Local), self.suspects.last() > Some(&Region::Local)];
+        self.orderings = suspected.map(|suspected| suspected.then(|| Ordering::new(self.levels.clone())));
+    }
+
+    /// Gets ready to examine, in another run, the pages for which there was no room.
+    pub fn turn_page(&mut self) {
+        self.examined.extend(self.pages.drain().map(|(page, _)| page));
+        self.suspects.remove(&Region::Local);
+        self.groups.clear();
+        self.overflowed = false;
+        self.start_ordering();
+    }
+
+    pub fn examined_bytes(&self) -> usize {
+        (self.examined.len() + self.pages.len()) * PAGE
+    }
+
+    /// A page is watched from its first access on, or not at all in this run.
+    fn admits(&mut self, page: Page) -> bool {
+        if self.pages.contains_key(&page) {
+            return true;
+        }
+        let (wanted, has_room) = (!self.examined.contains(&page), self.pages.len() < MAX_PAGES);
+        self.overflowed |= wanted && !has_room;
+        wanted && has_room && self.pages.insert(page, vec![Word::new(); PAGE / 4]).is_none()
+    }
+
+    fn check(&mut self, touch: &Touch) {
+        let (space, end) = (usize::from(touch.region != Region::Local), touch.offset + touch.old.len());
+        let Some(ordering) = &self.orderings[space] else { return };
+        let (view, group) = (ordering.view(touch.item), self.groups.entry(touch.item.group).or_default());
+        // All that can reach local memory are in one group.
+        let widest = if space == 0 { Scope::Group } else { Scope::Device };
+        let atomic = touch.atomic.map(|atomic| atomic.scope.min(widest));
+        let mut counted = SmallVec::<[usize; 4]>::new();
+        for index in touch.offset / 4..end.div_ceil(4) {
+            let word = match touch.region {
+                Region::Local => {
+                    group.local.resize_with(group.local.len().max(index + 1), Word::new);
+                    &mut group.local[index]
+                }
+                Region::Allocation(allocation) => match self.pages.get_mut(&(allocation, index * 4 / PAGE)) {
+                    Some(page) => &mut page[index % (PAGE / 4)],
+                    None => continue,
+                },
+            };
+            let mut manner = Manner {
+                site: touch.site,
+                object: touch.object,
+                write: touch.new.is_some(),
+                atomic,
+                bytes: 0,
+            };
+            let mut record = Record { item: touch.item, time: ordering.now, value: [0; 4] };
+            for at in touch.offset.max(index * 4)..end.min(index * 4 + 4) {
+                manner.bytes |= 1 << (at % 4);
+                record.value[at % 4] = touch.new.map_or(0, |new| new[at - touch.offset]);
+            }
+            for (theirs, records) in word.iter() {
+                let Some((earlier, same_value)) =
+                    racing((theirs, records), (&manner, &record), &view, widest)
+                else {
+                    continue;
+                };
+                let position = *self
+                    .positions
+                    .entry((theirs.site, touch.site, touch.object, same_value))
+                    .or_insert(self.races.len());
+                if position == self.races.len() {
+                    let between = |passed: &(u64, SiteId)| {
+                        earlier.item.group == touch.item.group && earlier.time < passed.0
+                    };
+                    self.races.push(Race {
+                        earlier: (*theirs, earlier.item),
+                        later: (manner, touch.item),
+                        region: touch.region,
+                        offset: touch.offset,
+                        bytes: touch.old.len(),
+                        same_value,
+                        barrier: group.passed[space].filter(between).map(|passed| passed.1),
+                        count: 0,
+                    });
+                }
+                if !counted.contains(&position) {
+                    counted.push(position);
+                    self.races[position].count += 1;
+                }
+            }
+            remember(word, manner, record, &view, self.levels.is_empty());
+        }
+    }
+}
+
+/// One of the earlier accesses that races with the later one, and whether all that do wrote what it writes.
+fn racing<'r>(
+    (theirs, records): (&Manner, &'r [Record]),
+    (mine, record): (&Manner, &Record),
+    view: &View,
+    widest: Scope,
+) -> Option<(&'r Record, bool)> {
+    let (shared, safe_within) = (theirs.bytes & mine.bytes, theirs.atomic.min(mine.atomic));
+    if shared == 0 || !(theirs.write || mine.write) || safe_within == Some(widest) {
+        return None;
+    }
+    let races = |earlier: &&Record| {
+        Some(distance(earlier.item, record.item)) > safe_within && !view.follows(earlier.item, earlier.time)
+    };
+    let mut racing = records.iter().rev().filter(races).peekable();
+    let first = *racing.peek()?;
+    // An update that happens to leave the same value has also read.
+    if !(theirs.write && mine.write) || theirs.atomic.is_some() || mine.atomic.is_some() {
+        return Some((first, false));
+    }
+    let differs = |earlier: &&Record| {
+        (0..4).any(|byte| shared >> byte & 1 != 0 && earlier.value[byte] != record.value[byte])
+    };
+    // Any two of a site that differ have been reported against each other, so a few are enough to look at.
+    Some(racing.take(4).find(differs).map_or((first, true), |earlier| (earlier, false)))
+}
+
+fn remember(word: &mut Word, manner: Manner, record: Record, view: &View, two_suffice: bool) {
+    let Some((_, records)) = word.iter_mut().find(|entry| entry.0 == manner) else {
+        word.reserve_exact(1);
+        return word.push((manner, [record].into_iter().collect()));
+    };
+    // What is ordered before this access is ordered before all that this one is. A long list is searched for
+    // those only when it has doubled.
+    let is_needed = |earlier: &mut Record| !view.follows(earlier.item, earlier.time);
+    if records.len() <= 2 || records.len() == records.capacity() {
+        records.retain(is_needed);
+        records.reserve(if records.len() > 2 { records.len() } else { 0 });
+    } else if !records.last_mut().is_some_and(is_needed) {
+        records.pop();
+    }
+    match records.as_mut_slice() {
+        [first, second] if two_suffice => {
+            if distance(first.item, record.item) > distance(first.item, second.item) {
+                *second = record;
+            }
+        }
+        _ => records.push(record),
+    }
+}
+
+impl Observer for Detector {
+    fn watches(&mut self, region: Region, from: usize, to: usize) -> bool {
+        self.suspects.contains(&region)
+            && match region {
+                Region::Local => true,
+                Region::Allocation(allocation) => {
+                    (from / PAGE..to.div_ceil(PAGE)).filter(|&page| self.admits((allocation, page))).count()
+                        > 0
+                }
+            }
+    }
+
+    fn access(&mut self, touch: &Touch) {
+        let Some(atomic) = touch.atomic else { return self.check(touch) };
+        self.orderings.iter_mut().flatten().for_each(|ordering| ordering.read(touch, atomic));
+        if self.watches(touch.region, touch.offset, touch.offset + touch.old.len()) {
+            self.check(touch);
+        }
+        self.orderings.iter_mut().flatten().for_each(|ordering| ordering.write(touch, atomic));
+    }
+
+    fn fence(&mut self, item: Item, order: Order, scope: Scope, spaces: Spaces) {
+        for (ordering, covers) in self.orderings.iter_mut().zip([spaces.local, spaces.global]) {
+            if let (Some(ordering), true) = (ordering, covers) {
+                ordering.fence(item, order, scope);
+            }
+        }
+    }
+
+    fn barrier(&mut self, first: Item, among: Scope, spaces: Spaces, site: SiteId) {
+        for (space, covers) in [spaces.local, spaces.global].into_iter().enumerate() {
+            let Some(ordering) = &mut self.orderings[space] else { continue };
+            ordering.barrier(first, among, covers);
+            if !covers && among != Scope::SubGroup {
+                ordering.now += 1;
+                self.groups.entry(first.group).or_default().passed[space] = Some((ordering.now, site));
+            }
+        }
+    }
+
+    fn end_group(&mut self, group: u64) {
+        self.groups.remove(&group);
+        self.orderings.iter_mut().flatten().for_each(|ordering| ordering.end_group(group));
+    }
+}
