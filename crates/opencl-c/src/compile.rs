@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use warptape_ir::Module;
 
@@ -24,16 +24,19 @@ pub fn build(units: &[Unit]) -> Result<Built, BuildError> {
 /// [`build`], with a clang of the caller's choice.
 pub fn build_with(clang: &Clang, units: &[Unit]) -> Result<Built, BuildError> {
     static RECENT: Mutex<VecDeque<(Key, Built)>> = Mutex::new(VecDeque::new());
-    let recent = || RECENT.lock().unwrap_or_else(PoisonError::into_inner);
 
+    // Never waits for the lock: in a forked child, the thread that holds it may not exist.
     let key = cache::key(&(&clang.identity, units));
-    if let Some((_, built)) = recent().iter().find(|(known, _)| *known == key) {
+    if let Ok(recent) = RECENT.try_lock()
+        && let Some((_, built)) = recent.iter().find(|(known, _)| *known == key)
+    {
         return Ok(built.clone());
     }
     let built = link(clang, units)?;
-    let mut recent = recent();
-    recent.truncate(REMEMBERED - 1);
-    recent.push_front((key, built.clone()));
+    if let Ok(mut recent) = RECENT.try_lock() {
+        recent.truncate(REMEMBERED - 1);
+        recent.push_front((key, built.clone()));
+    }
     Ok(built)
 }
 

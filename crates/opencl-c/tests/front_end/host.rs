@@ -71,3 +71,18 @@ fn the_cache_is_private_and_survives_damage() {
     // A file stands where the directory would be.
     assert_normal(&run_host(&entry, &[]));
 }
+
+#[test]
+fn clang_runs_within_its_limits_also_behind_a_wrapper() {
+    let directory = tempfile::tempdir().unwrap();
+    let (wrapper, limits) = (directory.path().join("wrapper"), directory.path().join("limits"));
+    let clang = &find_clang().unwrap().path;
+    fs::write(&wrapper, format!("#!/bin/sh\ncat /proc/self/limits > {limits:?}\nexec {clang:?} \"$@\"\n"))
+        .unwrap();
+    fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o700)).unwrap();
+    assert_normal(&run_host(directory.path(), &[("WARPTAPE_CLANG", wrapper.to_str().unwrap())]));
+    let limits = fs::read_to_string(limits).unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
+    for limit in ["cpu time 60 60", "file size 268435456 268435456", "address space 4294967296 4294967296"] {
+        assert!(limits.contains(limit), "{limits}");
+    }
+}
