@@ -1,0 +1,83 @@
+//! Which commands have not been shown to be complete. A command that is complete shows the same of all that it
+//! had to wait for: its wait list, and what the order of its queue puts before it.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warptape_calls::{Action, Command, LaunchId, QueueId};
+
+#[derive(Default)]
+pub struct Queues {
+    /// By queue, then by event.
+    pending: BTreeMap<(QueueId, u64), Pending>,
+    queue_of: FxHashMap<u64, QueueId>,
+    out_of_order: FxHashSet<QueueId>,
+    last_barrier: FxHashMap<QueueId, u64>,
+}
+
+struct Pending {
+    waits: Vec<u64>,
+    /// It waits for all the earlier commands of its queue.
+    follows_all: bool,
+    enqueued: u64,
+    launch: Option<LaunchId>,
+}
+
+impl Queues {
+    pub fn set_order(&mut self, queue: QueueId, out_of_order: bool) {
+        match out_of_order {
+            true => self.out_of_order.insert(queue),
+            false => self.out_of_order.remove(&queue),
+        };
+    }
+
+    pub fn enqueue(&mut self, command: &Command, event: &crate::event::Event) {
+        let queue = command.queue;
+        let gathers = matches!(command.action, Action::Marker | Action::Barrier) && command.wait.is_empty();
+        let pending = Pending {
+            waits: event.waits.iter().chain(self.last_barrier.get(&queue)).copied().collect(),
+            follows_all: gathers || !self.out_of_order.contains(&queue),
+            enqueued: event.returned,
+            launch: event.launch,
+        };
+        if command.action == Action::Barrier {
+            self.last_barrier.insert(queue, event.number);
+        }
+        self.pending.insert((queue, event.number), pending);
+        self.queue_of.insert(event.number, queue);
+    }
+
+    /// The commands that finishing a queue at `time` waits for, without those that the last one implies.
+    pub fn outstanding(&self, queue: QueueId, time: u64) -> Vec<u64> {
+        let mut found = Vec::new();
+        let commands = self.pending.range((queue, 0)..=(queue, u64::MAX)).rev();
+        for (&(_, event), pending) in commands.skip_while(|(_, pending)| pending.enqueued > time) {
+            found.push(event);
+            if pending.follows_all {
+                break;
+            }
+        }
+        found.reverse();
+        found
+    }
+
+    /// Gives all the commands that are now known to be complete, with their launches.
+    pub fn complete(&mut self, mut events: Vec<u64>) -> Vec<(u64, Option<LaunchId>)> {
+        let mut done = Vec::new();
+        while let Some(event) = events.pop() {
+            let Some(queue) = self.queue_of.remove(&event) else { continue };
+            let Some(pending) = self.pending.remove(&(queue, event)) else { continue };
+            done.push((event, pending.launch));
+            events.extend(pending.waits);
+            if pending.follows_all {
+                for (&(_, earlier), before) in self.pending.range((queue, 0)..(queue, event)).rev() {
+                    events.push(earlier);
+                    if before.follows_all {
+                        break;
+                    }
+                }
+            }
+        }
+        done
+    }
+}
