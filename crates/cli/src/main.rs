@@ -2,6 +2,7 @@
 
 mod commands;
 mod loader;
+mod modelling;
 mod options;
 mod process;
 mod program;

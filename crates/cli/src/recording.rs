@@ -10,7 +10,7 @@ use std::path::{self, Path, PathBuf};
 
 use tempfile::NamedTempFile;
 use warptape_relay::Library;
-use warptape_report::counted;
+use warptape_report::{counted, size};
 use warptape_tape::recording::{CONTROL_FILE, Config, SECTION, Target};
 use warptape_tape::{About, Refusal, Sealed, Tape, Writer};
 
@@ -169,20 +169,6 @@ impl Recording {
         };
         terminal::warn(&format!("{name} {shortfall}"));
         Ok(Status::Incomplete)
-    }
-}
-
-/// `1.5 MiB`
-pub fn size(bytes: u64) -> String {
-    match bytes.checked_ilog(1024) {
-        Some(power @ 1..=4) => {
-            format!(
-                "{:.1} {}iB",
-                bytes as f64 / 1024f64.powi(power as i32),
-                &"KMGT"[power as usize - 1..][..1]
-            )
-        }
-        _ => counted(bytes, "byte"),
     }
 }
 

@@ -75,7 +75,7 @@ impl Contents {
         Self { segments: vec![(size, Held::default())], sources: Vec::new(), visible, views: Vec::new() }
     }
 
-    pub fn within(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, &Held)> {
+    pub fn within(&self, range: &Range<u64>) -> impl Iterator<Item = (Range<u64>, &Held)> + use<'_> {
         let Range { mut start, end } = *range;
         let first = self.segments.partition_point(|segment| segment.0 <= start);
         self.segments[first..].iter().map_while(move |(stop, held)| {

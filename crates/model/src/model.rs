@@ -187,7 +187,7 @@ impl Model {
             }
             Op::CloneKernel { kernel, .. } => self.create_kernel(kernel, life(Object::Kernel(kernel.id))),
             Op::CreateUserEvent { event, .. } => {
-                drop(self.held_events.insert(*event, life(Object::Event(*event))))
+                self.held_events.insert(*event, life(Object::Event(*event)));
             }
             Op::Retain(object) => self.set_released(*object, false),
             Op::Release { object, remaining } => self.set_released(*object, *remaining == 0),

@@ -9,10 +9,12 @@ mod objects;
 mod optimize;
 mod promote;
 mod prune;
+mod uses;
 
 use warptape_ir::*;
 
 use crate::editor::Editor;
+pub use crate::uses::{Uses, parameter_uses};
 
 /// Why a kernel cannot be prepared. The text completes "cannot emulate ...".
 #[derive(Debug)]

@@ -128,7 +128,7 @@ impl<'a> Programs<'a> {
     /// The module for the stored [`Code`] of a launch.
     pub(crate) fn module(&mut self, stored: Content) -> Result<Arc<ValidModule>, Halt> {
         if !self.modules.contains_key(&stored) {
-            let built = match self.build(stored) {
+            let built = match self.compile(&self.tape().load(stored)?) {
                 Ok(module) => Ok(module),
                 Err(Halt::Unsupported(why)) => Err(why),
                 Err(other) => return Err(other),
@@ -141,8 +141,9 @@ impl<'a> Programs<'a> {
         self.modules[&stored].clone().map_err(Halt::Unsupported)
     }
 
-    fn build(&self, stored: Content) -> Result<Arc<ValidModule>, Halt> {
-        let Resolved { pieces, edited, .. } = self.resolve(&self.tape().load(stored)?)?;
+    /// The module of a kernel's program.
+    pub fn compile(&self, code: &Code) -> Result<Arc<ValidModule>, Halt> {
+        let Resolved { pieces, edited, .. } = self.resolve(code)?;
         let units = pieces.into_iter().map(Piece::into_unit).collect::<Result<Vec<_>, _>>()?;
         match warptape_opencl_c::build(&units) {
             Ok(built) => Ok(built.module),

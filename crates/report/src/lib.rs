@@ -16,7 +16,7 @@ use std::collections::hash_map::Entry;
 
 pub use suppress::{BadRule, Suppressions};
 use warptape_findings::{Finding, Interrupted, Kind, Location, Severity, Unsupported};
-pub use words::{counted, escape, thousands};
+pub use words::{counted, escape, size, thousands};
 
 type Identity = (Kind, Option<String>, Option<Location>, String);
 

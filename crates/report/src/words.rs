@@ -34,6 +34,17 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{ending}", thousands(number))
 }
 
+/// `1.5 KiB`
+pub fn size(bytes: u64) -> String {
+    match bytes.checked_ilog(1024) {
+        Some(power @ 1..=4) => {
+            let unit = &"KMGT"[power as usize - 1..][..1];
+            format!("{:.1} {unit}iB", bytes as f64 / 1024f64.powi(power as i32))
+        }
+        _ => counted(bytes, "byte"),
+    }
+}
+
 /// `3`, or `(3, 0)` in more dimensions.
 pub fn id(id: &[u64]) -> String {
     let list = id.iter().map(u64::to_string).collect::<Vec<_>>().join(", ");

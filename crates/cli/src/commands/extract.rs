@@ -5,8 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use warptape_replay::{Programs, extract};
+use warptape_report::size;
 
-use crate::recording::{draft, size};
+use crate::recording::draft;
 use crate::status::{Failure, Status};
 use crate::tapes::TapeFile;
 use crate::terminal;

@@ -1,8 +1,10 @@
 //! The table of commands.
 
 mod check;
+mod diagrams;
 mod doctor;
 mod extract;
+mod info;
 mod record;
 mod replay;
 mod run;
@@ -15,6 +17,12 @@ pub enum Command {
     Run(run::Run),
     /// Run a program on its real device, and record its calls and launches on a tape
     Record(record::Record),
+    /// List a tape's kernels, buffers, programs, launches, events or notes
+    Info(info::Info),
+    /// Draw a tape's events as a sequence diagram
+    Flow(diagrams::Flow),
+    /// Draw the graph of a tape's kernels and buffers
+    Org(diagrams::Org),
     /// Run a tape's launches again, and compare the results with the recorded ones
     Replay(replay::Replay),
     /// Run a tape's launches on the emulator, and check them
@@ -30,6 +38,9 @@ impl Command {
         match self {
             Self::Run(run) => run.execute(),
             Self::Record(record) => record.execute(),
+            Self::Info(info) => info.execute(),
+            Self::Flow(flow) => flow.execute(),
+            Self::Org(org) => org.execute(),
             Self::Replay(replay) => replay.execute(),
             Self::Check(check) => check.execute(),
             Self::Extract(extract) => extract.execute(),

@@ -11,7 +11,7 @@ use warptape_report::{counted, thousands};
 use super::Switches;
 use super::fold::{Item, Repeat, fold};
 use super::nodes::Nodes;
-use super::query::Selector;
+use super::query::{Selector, choose};
 use super::words::{brief, tag};
 use crate::event::{Event, Kind};
 use crate::{Direction, Model};
@@ -29,6 +29,18 @@ pub enum FlowFormat {
     Text,
     Mermaid,
     Perfetto,
+}
+
+impl std::str::FromStr for FlowFormat {
+    type Err = String;
+
+    fn from_str(word: &str) -> Result<Self, String> {
+        choose(
+            "format",
+            word,
+            &[("text", Self::Text), ("mermaid", Self::Mermaid), ("perfetto", Self::Perfetto)],
+        )
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -176,7 +188,7 @@ impl<'a> Diagram<'a> {
             if let Some(repeat) = &item.repeat {
                 let idle = || self.idle().into_iter().collect::<String>();
                 let depth = cursor.depth;
-                let row = |what| [idle(), String::new(), indent(depth) + what, String::new()];
+                let row = |what: &str| [idle(), String::new(), indent(depth) + what, String::new()];
                 rows.push(row(&format!("loop {}", self.heading(item, repeat))));
                 cursor.depth += 1;
                 self.rows(&repeat.body, cursor, rows);

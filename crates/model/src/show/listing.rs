@@ -1,11 +1,11 @@
 //! The listings as text: a line for each entity, and indented lines for what flags ask about it.
 
 use warptape_calls::{BufferId, KernelId, LaunchId, Object, Origin, ProgramId, SiteId};
-use warptape_report::{counted, escape, thousands};
+use warptape_report::{counted, escape, size, thousands};
 
 use super::Switches;
 use super::query::{Query, Selector, Topic};
-use super::words::{geometry, list, place, size, tag};
+use super::words::{geometry, list, place, tag};
 use crate::Model;
 use crate::entities::{Life, Traffic, Use};
 use crate::notes::Note;

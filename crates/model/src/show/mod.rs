@@ -18,4 +18,3 @@ pub use org::OrgFormat;
 pub use query::Query;
 pub use switches::{Stop, Switches};
 pub(crate) use words::noun;
-pub use words::size;

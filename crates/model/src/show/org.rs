@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use warptape_calls::Object;
-use warptape_report::counted;
+use warptape_report::{counted, size};
 
 use super::listing::traffic;
 use super::nodes::{Node, Nodes};
-use super::words::size;
 use crate::Model;
 use crate::entities::{Traffic, Use};
 
@@ -17,6 +16,14 @@ pub enum OrgFormat {
     Text,
     Dot,
     Org,
+}
+
+impl std::str::FromStr for OrgFormat {
+    type Err = String;
+
+    fn from_str(word: &str) -> Result<Self, String> {
+        super::query::choose("format", word, &[("text", Self::Text), ("dot", Self::Dot), ("org", Self::Org)])
+    }
 }
 
 struct Graph<'a> {

@@ -53,6 +53,15 @@ pub struct Query {
     pub(crate) hides: Option<Change>,
 }
 
+pub fn choose<T: Copy>(noun: &str, word: &str, choices: &[(&str, T)]) -> Result<T, String> {
+    choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(word)).map(|choice| choice.1).ok_or_else(
+        || {
+            let names: Vec<_> = choices.iter().map(|choice| choice.0).collect();
+            format!("there is no {noun} {word:?}; there are {}", names.join(", "))
+        },
+    )
+}
+
 impl Selector {
     pub fn parse(word: &str) -> Self {
         let number = |text: &str| text.strip_prefix('#').unwrap_or(text).parse().ok();
@@ -99,12 +108,7 @@ impl Query {
     /// With no words, it asks for the summary.
     pub fn parse(words: &[impl AsRef<str>]) -> Result<Self, String> {
         let mut words = words.iter().map(AsRef::as_ref);
-        let topic = words.next().map_or(Ok(Topic::Summary), |word| {
-            let found = TOPICS.iter().find(|topic| topic.0.eq_ignore_ascii_case(word)).map(|topic| topic.1);
-            found.ok_or_else(|| {
-                format!("there is no listing {word:?}; there are {}", TOPICS.map(|it| it.0).join(", "))
-            })
-        })?;
+        let topic = words.next().map_or(Ok(Topic::Summary), |word| choose("listing", word, &TOPICS))?;
         let (selectors, places, uses, only_used, breaks, hides) = Default::default();
         let mut query = Self { topic, selectors, places, uses, only_used, breaks, hides };
         for word in words {

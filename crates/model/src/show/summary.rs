@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use warptape_calls::Object;
-use warptape_report::{counted, escape, thousands};
+use warptape_report::{counted, escape, size, thousands};
 
 use super::listing::traffic;
-use super::words::{list, size};
+use super::words::list;
 use crate::Model;
 use crate::entities::Traffic;
 

@@ -1,7 +1,7 @@
 //! Spells entities, events, sites and notes. Users' text comes out safe for a terminal.
 
 use warptape_calls::{BufferId, Frame, KernelId, Object, SiteId, Status};
-use warptape_report::{counted, escape, thousands};
+use warptape_report::{escape, size, thousands};
 
 use crate::event::{Event, Kind};
 use crate::notes::{Note, Waste};
@@ -9,17 +9,6 @@ use crate::{Direction, Model};
 
 /// Longer lists end in a count.
 const MAX_LISTED: usize = 8;
-
-/// `1.5 KiB`
-pub fn size(bytes: u64) -> String {
-    match bytes.checked_ilog(1024) {
-        Some(power @ 1..=4) => {
-            let unit = &"KMGT"[power as usize - 1..][..1];
-            format!("{:.1} {unit}iB", bytes as f64 / 1024f64.powi(power as i32))
-        }
-        _ => counted(bytes, "byte"),
-    }
-}
 
 pub fn noun(object: Object) -> &'static str {
     match object {
