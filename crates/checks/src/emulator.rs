@@ -1,15 +1,20 @@
 //! Runs one launch as often as its checks need.
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use warptape_engine::{EventKind, Pace, Run, Setup, Stop, Waiting};
-use warptape_findings::{Check, Whereabouts};
+use warptape_engine::{Event, EventKind, Pace, Rewind, Run, Setup, Stop, Undefined, Waiting};
+use warptape_findings::{Check, Finding, Whereabouts};
 use warptape_launch::LaunchState;
+use warptape_passes::Probe;
 
-use crate::kernels::Kernels;
+use crate::kernels::{Kernel, Kernels, Variant};
+use crate::overflow::Wraps;
 use crate::race::Detector;
+use crate::rehearsal::{Gap, Stage, begin};
 use crate::scene::{Scene, unsupported};
-use crate::{Control, Options, Outcome, barrier, memory};
+use crate::{Control, Options, Outcome, barrier, memory, nan, order, uninit};
 
 /// Starting a thread costs about 50 µs, so a launch has to outlast twice that to get any.
 const WARM_UP: Duration = Duration::from_micros(100);
@@ -39,58 +44,74 @@ impl Emulator {
 
     /// A state that does not fit its kernel is reported as unsupported.
     pub fn run(&self, state: &mut LaunchState, control: &Control) -> Outcome {
+        let Options { checks, threads, seed } = self.options;
+        let (kernel, Control { interrupt, groups_done }) = (self.kernels.get(&state.launch), control);
+        let pace = Pace { threads, warm_up: self.warm_up, interrupt, groups_done };
+        let runs_again = [Check::Uninit, Check::Nan, Check::Overflow, Check::Order];
+        let setup = Setup {
+            seed,
+            undefined: if checks.has(Check::Uninit) { Undefined::Track } else { Undefined::Ignore },
+            screens: checks.has(Check::Race),
+            rewinds: runs_again.iter().any(|&check| checks.has(check)) || kernel.wants_rewind(&state.memory),
+        };
+        let performance = match Performance::give(&kernel, state, setup, pace) {
+            Ok(performance) => performance,
+            Err(gap) => return Outcome { unsupported: vec![*gap], ..Outcome::default() },
+        };
+        let Performance { variant, run, stop, rewind, races } = performance;
         let LaunchState { launch, memory } = state;
-        let refused = |gap| Outcome { unsupported: vec![gap], ..Outcome::default() };
-        let program = match self.kernels.get(launch) {
-            Ok(program) => program,
-            Err(gap) => return refused(*gap),
-        };
-        let screens = self.options.checks.has(Check::Race);
-        let setup = Setup { seed: self.options.seed, screens, ..Setup::default() };
-        let start = match Run::new(program.clone(), launch, memory, setup) {
-            Ok(run) => run,
-            Err(gap) => {
-                return refused(unsupported(&program.module().debug, &launch.kernel, &gap.what, gap.site));
-            }
-        };
-        let (Control { interrupt, groups_done }, module) = (control, program.module());
-        let pace = Pace { threads: self.options.threads, warm_up: self.warm_up, interrupt, groups_done };
-        let mut run = start.clone();
-        let (mut stop, rewind) = run.finish(memory, pace);
-
-        // The launch is deterministic, so each run leaves the same memory and the same log.
-        let mut races = Vec::new();
-        if !run.log().suspects.is_empty() && !matches!(stop, Stop::Interrupted(_)) {
-            let mut detector =
-                Detector::new(&module.functions[module.kernels[0].function], run.log().suspects.clone());
-            loop {
-                rewind.restore(memory);
-                run = start.clone();
-                stop = run.observe(memory, pace, &mut detector);
-                if !detector.wants_more() || matches!(stop, Stop::Interrupted(_)) {
-                    break;
-                }
-                detector.turn_page();
-            }
-            races = detector.findings(&Scene { launch, module, run: &run });
-        }
         for (index, allocation) in memory.iter_mut().enumerate() {
-            allocation.defined.define(run.written(index));
+            match run.written(index) {
+                written if written.is_empty() => {}
+                _ if checks.has(Check::Uninit) && stop == Stop::Finished => allocation.defined.compact(),
+                written => allocation.defined.define(written),
+            }
         }
-        let mut outcome = self.conclude(&Scene { launch, module, run: &run }, stop);
-        // A race can be the cause of any other finding, so it comes first.
+
+        let scene = Scene { launch, module: variant.program.module(), run: &run };
+        let is_astray = |event: &Event| matches!(event.kind, EventKind::OutOfBounds(_));
+        let wants_wraps = checks.has(Check::Overflow)
+            || checks.has(Check::Memory) && run.log().events.iter().any(is_astray);
+        let rehearses = wants_wraps || checks.has(Check::Nan) || checks.has(Check::Order);
+        let rewind = (setup.rewinds || setup.screens).then_some(&rewind);
+        let mut stage = (rehearses && !matches!(stop, Stop::Interrupted(_)))
+            .then(|| Stage::new(&scene, &kernel, memory, rewind, (seed, pace)));
+        let wraps = stage.as_mut().filter(|_| wants_wraps).map(Wraps::find).transpose();
+
+        let mut outcome = self.conclude(&scene, stop, wraps.as_ref().ok().and_then(Option::as_ref));
+        // A race can be the cause of any other finding, and an undefined value of any but a race.
+        outcome.findings.splice(..0, uninit::findings(&scene, &races));
         outcome.findings.splice(..0, races);
+        let Some(stage) = &mut stage else { return outcome };
+        let warnings = [
+            checks
+                .has(Check::Overflow)
+                .then(|| wraps.map(|wraps| wraps.iter().flat_map(Wraps::findings).collect())),
+            checks.has(Check::Nan).then(|| nan::findings(stage)),
+            (checks.has(Check::Order) && outcome.completed)
+                .then(|| order::findings(stage, &scene, &variant.program)),
+        ];
+        for warnings in warnings.into_iter().flatten() {
+            match warnings {
+                Ok(findings) => outcome.findings.extend(findings),
+                Err(gap) => outcome.unsupported.push(*gap),
+            }
+        }
         outcome
     }
 
-    fn conclude(&self, scene: &Scene, stop: Stop) -> Outcome {
+    fn conclude(&self, scene: &Scene, stop: Stop, wraps: Option<&Wraps>) -> Outcome {
         let (log, checks) = (scene.run.log(), self.options.checks);
         let mut outcome =
             Outcome { printed: log.printed.clone(), completed: stop == Stop::Finished, ..Outcome::default() };
         let gap = |what: &str, site| unsupported(&scene.module.debug, &scene.launch.kernel, what, site);
         for event in &log.events {
-            if checks.has(Check::Memory) {
-                outcome.findings.extend(memory::finding(scene, event));
+            if checks.has(Check::Memory)
+                && let Some(mut finding) = memory::finding(scene, event)
+                && !uninit::explains(scene, event)
+            {
+                wraps.inspect(|wraps| wraps.explain(event, &mut finding));
+                outcome.findings.push(finding);
             }
             if checks.has(Check::Barrier) {
                 outcome.findings.extend(barrier::divergence(scene, event));
@@ -114,5 +135,50 @@ impl Emulator {
             }
         }
         outcome
+    }
+}
+
+/// The run whose results the user gets.
+struct Performance {
+    variant: Arc<Variant>,
+    run: Run,
+    stop: Stop,
+    rewind: Rewind,
+    races: Vec<Finding>,
+}
+
+impl Performance {
+    /// The launch is deterministic, so each run that it takes leaves the same bytes.
+    fn give(kernel: &Kernel, state: &mut LaunchState, setup: Setup, pace: Pace) -> Result<Self, Gap> {
+        let LaunchState { launch, memory } = state;
+        let probe = (setup.undefined == Undefined::Track).then_some(Probe::Trusting);
+        let variant = kernel.variant(launch, probe)?;
+        let start = begin(&variant.program, launch, memory, setup)?;
+        let mut run = start.clone();
+        let (mut stop, rewind) = run.finish(memory, pace);
+        let is_over = !matches!(stop, Stop::Interrupted(_));
+        if is_over && variant.probe == Some(Probe::Trusting) && run.log().read_undefined {
+            kernel.needs_tracking.store(true, Relaxed);
+            rewind.restore(memory);
+            drop(rewind);
+            return Self::give(kernel, state, setup, pace);
+        }
+
+        let (module, mut races) = (variant.program.module(), Vec::new());
+        if is_over && !run.log().suspects.is_empty() {
+            let mut detector =
+                Detector::new(&module.functions[module.kernels[0].function], run.log().suspects.clone());
+            loop {
+                rewind.restore(memory);
+                run = start.clone();
+                stop = run.observe(memory, pace, &mut detector);
+                if !detector.wants_more() || matches!(stop, Stop::Interrupted(_)) {
+                    break;
+                }
+                detector.turn_page();
+            }
+            races = detector.findings(&Scene { launch, module, run: &run });
+        }
+        Ok(Self { variant, run, stop, rewind, races })
     }
 }

@@ -4,8 +4,14 @@ mod barrier;
 mod emulator;
 mod kernels;
 mod memory;
+mod nan;
+mod numbers;
+mod order;
+mod overflow;
 mod race;
+mod rehearsal;
 mod scene;
+mod uninit;
 
 use std::sync::atomic::{AtomicBool, AtomicU64};
 

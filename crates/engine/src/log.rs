@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
-use warptape_ir::SiteId;
+use warptape_ir::{Origin, SiteId};
 
 use crate::observer::Region;
 use crate::plan::ObjectId;
@@ -34,7 +34,7 @@ pub enum EventKind {
     /// Against the object's [`access`](crate::Object::access).
     Forbidden(Place),
     Trap,
-    /// Something computed from an undefined value, with the bits of its [`Origin`](warptape_ir::Origin).
+    /// Something computed from an undefined value, with the bits of its [`Origin`].
     StoredUndefined(Place, u64),
     /// An [`Op::Report`](warptape_ir::Op::Report).
     Reported {
@@ -73,7 +73,7 @@ impl Event {
                 (place.object.0, place.write.into())
             }
             EventKind::Diverged { elsewhere, .. } => (0, elsewhere.map_or(0, |site| u64::from(site.0) + 1)),
-            EventKind::StoredUndefined(place, origin) => (place.object.0, origin),
+            EventKind::StoredUndefined(place, origin) => (place.object.0, origin & Origin::KEY),
             EventKind::Reported { code, key, .. } => (code, key),
             EventKind::Trap | EventKind::Unprintable(_) => (0, 0),
         };

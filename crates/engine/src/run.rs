@@ -129,6 +129,10 @@ impl Run {
         self.plan.written[allocation].clone()
     }
 
+    pub fn groups_done(&self) -> u64 {
+        self.queue.groups_done
+    }
+
     /// Whether some groups have not started.
     pub fn has_unstarted(&self) -> bool {
         self.queue.next < self.plan.batches

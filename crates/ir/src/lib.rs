@@ -30,7 +30,7 @@ pub use eval::eval;
 pub use function::*;
 pub use module::*;
 pub use op::*;
-pub use origin::Origin;
+pub use origin::{Holder, Origin};
 pub use pure::*;
 pub use types::*;
 pub use validate::{InvalidIr, MAX_OBJECT_SIZE, ValidModule, validate};

@@ -83,6 +83,18 @@ pub enum Op {
     Unsupported(Arc<str>),
 }
 
+impl Op {
+    /// The number of places at the start of its arguments.
+    pub fn places(&self) -> usize {
+        match self {
+            Self::LoadPoison(_) | Self::StorePoison(_) => 1,
+            Self::Load(_) | Self::Store(_) | Self::Fill(_) | Self::Atomic(_) => 1,
+            Self::Copy { .. } => 2,
+            _ => 0,
+        }
+    }
+}
+
 /// A work-item's place in the launch. A dimension is 0, 1 or 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Query {

@@ -51,6 +51,11 @@ impl Type {
         matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
+    /// The integer type of the same width.
+    pub fn as_int(self) -> Self {
+        Self::int(self.bits()).unwrap_or(self)
+    }
+
     /// The integer type of this many bits.
     pub fn int(bits: u32) -> Option<Self> {
         [Self::I1, Self::I8, Self::I16, Self::I32, Self::I64].into_iter().find(|ty| ty.bits() == bits)

@@ -64,10 +64,12 @@ impl<'a> Macros<'a> {
     }
 
     /// The option that tells clang what the device has. Image types are always allowed, since the header of
-    /// clang 14 does not compile without them.
+    /// clang 14 does not compile without them. Bit-fields still need their pragma.
     pub fn option(&self) -> String {
         let names = self.extensions.iter().chain(&self.features);
-        names.fold("-cl-ext=-all,+__opencl_c_images".to_owned(), |list, name| list + ",+" + name)
+        names.fold("-cl-ext=-all,+__opencl_c_images,+__cl_clang_bitfields".to_owned(), |list, name| {
+            list + ",+" + name
+        })
     }
 
     /// What follows clang's own header. That header claims extensions for every SPIR device, and clang

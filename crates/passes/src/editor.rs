@@ -8,9 +8,26 @@ use smallvec::SmallVec;
 use warptape_ir::cfg::{self, Dominators, Graph, Loops};
 use warptape_ir::*;
 
+/// An access to a variable that a pass adds, and that promotion then removes.
+pub const SPILL: Access = Access { space: Space::Private, align: 1, volatile: false };
+
+/// What promotion owes to the definedness of private memory.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Poison {
+    #[default]
+    Ignored,
+    /// The engine notices a load of undefined bits, so promotion has to do so in its place.
+    Trusted,
+    /// Poison is loaded and stored, and has to be promoted with the values.
+    Tracked,
+}
+
 #[derive(Default)]
 pub struct Editor {
     pub function: Function,
+    pub poison: Poison,
+    /// Whether promotion has replaced a read of a variable that may not have been written.
+    pub reads_unwritten: bool,
     constants: FxHashMap<ValueInfo, Value>,
     /// What each value has been replaced by, or itself.
     successor: Arena<Value, Value>,
@@ -24,7 +41,7 @@ impl Editor {
             ValueKind::Computed => value,
             _ => *constants.entry(info).or_insert(value),
         });
-        let mut editor = Self { successor: successor.collect(), constants, function };
+        let mut editor = Self { successor: successor.collect(), constants, function, ..Self::default() };
         editor.settle();
         editor
     }
@@ -48,6 +65,16 @@ impl Editor {
 
     pub fn undefined(&mut self, ty: Type, var: Option<SourceVarId>) -> Value {
         self.value(ValueInfo { ty, kind: ValueKind::Undefined(var) })
+    }
+
+    pub fn is_undefined(&self, value: Value) -> bool {
+        matches!(self.function.values[value].kind, ValueKind::Undefined(_))
+    }
+
+    /// A new slot without a name.
+    pub fn temporary(&mut self, size: u64) -> SlotId {
+        let element = Element { size, scalar: None };
+        self.function.slots.push(Slot { name: "".into(), size, element, source: None })
     }
 
     pub fn type_of(&self, value: Value) -> Type {

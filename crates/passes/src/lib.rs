@@ -5,6 +5,7 @@
 
 mod editor;
 mod inline;
+mod instrument;
 mod objects;
 mod optimize;
 mod promote;
@@ -14,6 +15,7 @@ mod uses;
 use warptape_ir::*;
 
 use crate::editor::Editor;
+pub use crate::instrument::{Maker, Mark, Probe, Sighting};
 pub use crate::uses::{Uses, parameter_uses};
 
 /// Why a kernel cannot be prepared. The text completes "cannot emulate ...".
@@ -45,6 +47,24 @@ pub fn flatten(module: &ValidModule, kernel: &str) -> Result<ValidModule, Refusa
 ///
 /// Undefined values become zero, and some branches become selects. Sites and variables keep their ids.
 pub fn optimize(flat: ValidModule) -> Result<ValidModule, Refusal> {
+    rework(flat, None).map(|done| done.module)
+}
+
+/// An optimised kernel that also watches its own values.
+pub struct Instrumented {
+    pub module: ValidModule,
+    /// Whether, under [`Probe::Trusting`], the engine would not see every read of undefined bits, since a
+    /// private array that may be read before it is written has become values.
+    pub misses_reads: bool,
+    pub makers: Vec<Maker>,
+}
+
+/// As [`optimize`], with a probe.
+pub fn instrument(flat: ValidModule, probe: Probe) -> Result<Instrumented, Refusal> {
+    rework(flat, Some(probe))
+}
+
+fn rework(flat: ValidModule, probe: Option<Probe>) -> Result<Instrumented, Refusal> {
     let mut module = flat.into_inner();
     let functions: Vec<Function> = module.functions.values_mut().map(std::mem::take).collect();
     let (Ok([mut function]), Some(kernel)) = (<[Function; 1]>::try_from(functions), module.kernels.pop())
@@ -59,8 +79,11 @@ pub fn optimize(flat: ValidModule) -> Result<ValidModule, Refusal> {
     let by_value = structs_by_value(&kernel, &function);
     let prologue = module.debug.sites.push(Site::default());
     let mut editor = Editor::resume(function);
+    let makers = probe.map(|probe| instrument::run(&mut editor, &module.debug, prologue, probe));
     optimize::run(&mut editor, prologue, &by_value)?;
-    assemble(editor, prologue, &kernel, module)
+    let misses_reads = probe == Some(Probe::Trusting) && editor.reads_unwritten;
+    let module = assemble(editor, prologue, &kernel, module)?;
+    Ok(Instrumented { module, misses_reads, makers: makers.unwrap_or_default() })
 }
 
 /// Completes `rest` with its one kernel.

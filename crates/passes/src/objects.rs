@@ -9,18 +9,8 @@ use warptape_ir::*;
 use crate::editor::{Editor, inst};
 use crate::prune::prune;
 
-/// The number of places at the start of an instruction's arguments.
-fn places(op: &Op) -> usize {
-    match op {
-        Op::LoadPoison(_) | Op::StorePoison(_) => 1,
-        Op::Load(_) | Op::Store(_) | Op::Fill(_) | Op::Atomic(_) => 1,
-        Op::Copy { .. } => 2,
-        _ => 0,
-    }
-}
-
 pub fn drop_tokens(inst: &mut Inst) {
-    for place in 0..places(&inst.op) {
+    for place in 0..inst.op.places() {
         inst.args.remove(place + 1);
     }
 }
@@ -69,7 +59,7 @@ pub fn track(editor: &mut Editor, prologue: SiteId) {
             }
         }
         for Inst { op, mut args, results, site } in std::mem::take(&mut block.insts) {
-            for place in (0..places(&op)).rev() {
+            for place in (0..op.places()).rev() {
                 args.insert(place + 1, tokens[args[place]]);
             }
             out.push(inst(op.clone(), &args, &results, site));

@@ -3,7 +3,7 @@
 //! Each piece of memory has a *plane* laid out like it, with a bit set for each defined bit. An allocation
 //! that is all defined has none, and a local object that was all defined at a barrier is not looked at.
 
-use warptape_ir::{Origin, SiteId, SlotId};
+use warptape_ir::{Holder, Origin, SiteId, SlotId};
 
 use super::Machine;
 use crate::code::{Step, Transfer};
@@ -209,7 +209,8 @@ impl Machine<'_> {
             !self.bytes_at(plane, target.object, lane).get(offset, size) & u64::MAX >> (64 - 8 * size);
         let (origins, first) =
             (&self.batch.planes.origins[target.id.0 as usize], self.origins_of(target, lane).0 + offset);
-        let fresh = Origin::read(target.id.0, site).bits();
+        let index = Some(offset as u64 / target.object.grain);
+        let fresh = Origin { holder: Holder::Object(target.id.0), load: Some(site), index }.bits();
         let undefined = (0..size).filter(|byte| (poison >> (8 * byte)) as u8 != 0);
         let known = undefined
             .map(|byte| origins.get(first + byte).copied().filter(|&origin| origin != 0).unwrap_or(fresh));

@@ -4,9 +4,7 @@
 use rustc_hash::FxHashMap;
 use warptape_ir::*;
 
-use crate::editor::{Editor, for_each_definition, for_each_use, for_each_use_at_end, inst};
-
-const SPILL: Access = Access { space: Space::Private, align: 1, volatile: false };
+use crate::editor::{Editor, SPILL, for_each_definition, for_each_use, for_each_use_at_end, inst};
 
 /// Leaves no value of a region in use outside it. `regions` names a block's region, if it is in one.
 pub fn seal(editor: &mut Editor, regions: &Arena<BlockId, Option<BlockId>>) {
@@ -20,15 +18,7 @@ pub fn seal(editor: &mut Editor, regions: &Arena<BlockId, Option<BlockId>>) {
         let mut reload = |value: &mut Value, out: &mut Vec<Inst>, site| {
             if homes[*value].is_some() && homes[*value] != regions[id] {
                 let ty = editor.type_of(*value);
-                let slot = *slots[*value].get_or_insert_with(|| {
-                    let element = Element { size: ty.bytes().into(), scalar: None };
-                    editor.function.slots.push(Slot {
-                        name: "".into(),
-                        size: element.size,
-                        element,
-                        source: None,
-                    })
-                });
+                let slot = *slots[*value].get_or_insert_with(|| editor.temporary(ty.bytes().into()));
                 let address = editor.emit(out, site, Op::SlotAddr(slot), &[], Type::Ptr);
                 *value = editor.emit(out, site, Op::Load(SPILL), &[address], ty);
             }

@@ -147,7 +147,7 @@ impl Numbering<'_> {
             return Some(self.apply(op, inner, eval(op, ty, ty, [first, k, 0])));
         }
         Some(match op {
-            Add | PtrAdd | Or | Xor if k == 0 => a,
+            Add | PtrAdd | Or | Xor | MaxU if k == 0 => a,
             Shl | ShrS | ShrU | RotateLeft if k.is_multiple_of(width) => a,
             Mul | And if k == 0 => self.editor.constant(ty, 0),
             Or if k == ty.mask() => self.editor.constant(ty, k),

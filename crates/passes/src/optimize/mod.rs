@@ -13,7 +13,7 @@ mod unroll;
 use warptape_ir::*;
 
 use crate::Refusal;
-use crate::editor::Editor;
+use crate::editor::{Editor, Poison};
 use crate::objects::gather_in_entry;
 use crate::promote::{Addresses, promote};
 use crate::prune::prune;
@@ -70,7 +70,7 @@ fn clean(editor: &mut Editor) {
     }
 }
 
-fn remove_dead_code(editor: &mut Editor) {
+pub fn remove_dead_code(editor: &mut Editor) {
     let addresses = Addresses::new(&editor.function);
     let mut faultless = editor.per_value(false);
     for inst in editor.function.blocks.values().flat_map(|block| &block.insts) {
@@ -78,15 +78,17 @@ fn remove_dead_code(editor: &mut Editor) {
             faultless[inst.results[0]] = true;
         }
     }
+    // A load whose uses have been folded away, as in `0 * x`, must still be seen to read undefined bits.
+    let keeps_loads = editor.poison == Poison::Trusted;
     prune(editor, |inst| match inst.op {
-        Op::Bind { .. } | Op::ObjectOf => true,
-        Op::Load(_) => faultless[inst.results[0]],
+        Op::Bind { .. } | Op::ObjectOf | Op::LoadPoison(_) => true,
+        Op::Load(_) => faultless[inst.results[0]] && !keeps_loads,
         _ => is_pure(inst),
     });
 }
 
 /// An operation without arguments that gives a work-item the same value all through a launch.
-fn is_leaf(op: &Op) -> bool {
+pub fn is_leaf(op: &Op) -> bool {
     matches!(op, Op::Query(_) | Op::VarAddr(_) | Op::SlotAddr(_))
 }
 

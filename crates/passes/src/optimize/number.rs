@@ -86,6 +86,8 @@ impl Numbering<'_> {
                 Op::Query(Query::LocalId(_) | Query::LocalSize(_)) => {
                     self.facts[inst.results[0]].ceiling = GROUP_SIZE_CEILING;
                 }
+                Op::Report(_) if self.are_zero(&inst.args[..1]) => continue,
+                Op::StorePoison(_) if self.are_zero(&inst.args[1..=inst.args.len() / 2]) => continue,
                 _ => {}
             }
             self.out.push(inst);
@@ -96,6 +98,13 @@ impl Numbering<'_> {
             block.end = simpler;
         }
         self.editor.function.blocks[id] = Block { insts: std::mem::take(&mut self.out), ..block };
+    }
+
+    fn are_zero(&mut self, values: &[Value]) -> bool {
+        values.iter().all(|&value| {
+            let value = self.editor.resolve(value);
+            self.bits(value) == Some(0)
+        })
     }
 
     fn simpler_end(&mut self, end: &Terminator) -> Option<Terminator> {

@@ -7,6 +7,7 @@
 //! A copy between a promoted slot and memory stays one access of the same bytes: a load or a store where the
 //! parts have one width, and otherwise the same copy, through the slot.
 
+mod detach;
 mod merges;
 mod parts;
 mod rewrite;
@@ -17,7 +18,7 @@ use warptape_ir::*;
 
 pub use self::survey::{Addresses, MAX_SLOT_SIZE};
 use crate::Refusal;
-use crate::editor::Editor;
+use crate::editor::{Editor, Poison};
 use crate::prune::prune;
 
 /// A round frees the variables whose addresses were held in those of the round before. A variable behind a
@@ -29,8 +30,11 @@ pub fn promote(editor: &mut Editor, by_value: &[(Value, u64)]) -> Result<(), Ref
     let mut seen = FxHashSet::default();
     for _ in 0..MAX_ROUNDS {
         prune(editor, |_| false);
+        if editor.poison == Poison::Tracked {
+            detach::detach(editor);
+        }
         let addresses = Addresses::new(&editor.function);
-        let parts = parts::Parts::new(&editor.function, &addresses);
+        let parts = parts::Parts::new(&editor.function, &addresses, editor.poison);
         // A slot that a copy still goes through is found again and again, which is no progress.
         let before = seen.len();
         seen.extend(parts.slots());

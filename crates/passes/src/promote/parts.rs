@@ -5,6 +5,7 @@ use std::ops::Range;
 use warptape_ir::*;
 
 use super::survey::{Addresses, Span};
+use crate::editor::Poison;
 
 /// A copy or a fill costs a step for each part. Once the long ones have cost this many, the slots that
 /// have any stay in memory.
@@ -58,8 +59,8 @@ pub struct Parts {
 }
 
 impl Parts {
-    pub fn new(function: &Function, addresses: &Addresses) -> Self {
-        let promotable = addresses.promotable(function);
+    pub fn new(function: &Function, addresses: &Addresses, poison: Poison) -> Self {
+        let promotable = addresses.promotable(function, poison, false);
         let mut maps: Arena<SlotId, Vec<Byte>> = Arena::filled(function.slots.len(), Vec::new());
         let mut bulk_bytes = Arena::filled(function.slots.len(), 0);
         let mut copies = Vec::new();

@@ -7,7 +7,7 @@ use super::merges;
 use super::parts::{Part, PartId, Parts};
 use super::survey::{Addresses, Span};
 use crate::Refusal;
-use crate::editor::{Editor, inst};
+use crate::editor::{Editor, SPILL, inst};
 
 /// The most elements of one load or store.
 const MAX_ELEMENTS: usize = 16;
@@ -77,7 +77,7 @@ impl Rewriter<'_> {
             self.inst(inst);
         }
         for edge in block.end.edges_mut() {
-            edge.args.extend(merges[edge.to].iter().map(|&part| self.current[part]));
+            edge.args.extend(merges[edge.to].iter().map(|&part| self.get(part)));
         }
         self.editor.function.blocks[id] = Block { insts: std::mem::take(&mut self.out), ..block };
     }
@@ -138,14 +138,17 @@ impl Rewriter<'_> {
     fn copy_out(&mut self, span: &Span, access: Access, mut copy: Inst) {
         if let Some((ty, _)) = self.as_elements(span) {
             let mut args = vec![copy.args[0]];
-            args.extend(self.parts.within(span).map(|part| self.cast(self.current[part], ty)));
+            args.extend(self.parts.within(span).map(|part| {
+                let value = self.get(part);
+                self.cast(value, ty)
+            }));
             return self.out.push(inst(Op::Store(access), &args, &[], self.site));
         }
         copy.args[1] = self.address(span);
         for part in self.parts.within(span) {
             let address = self.offset(copy.args[1], self.parts.all[part].offset - span.bytes.start);
-            let access = Access { space: Space::Private, align: 1, volatile: false };
-            self.out.push(inst(Op::Store(access), &[address, self.current[part]], &[], self.site));
+            let value = self.get(part);
+            self.out.push(inst(Op::Store(SPILL), &[address, value], &[], self.site));
         }
         self.out.push(copy);
     }
@@ -158,7 +161,7 @@ impl Rewriter<'_> {
         if types.clone().all(|ty| ty == first) {
             return Some((first, count));
         }
-        types.all(|ty| ty.bits() == first.bits()).then(|| (integer(first), count))
+        types.all(|ty| ty.bits() == first.bits()).then(|| (first.as_int(), count))
     }
 
     fn load_parts(&mut self, span: &Span, start: Value, space: Space) {
@@ -188,14 +191,14 @@ impl Rewriter<'_> {
         let sources = self.parts.within(&Span { slot: wanted.slot, bytes: wanted.offset..wanted.end() });
         let mut whole = None;
         for id in sources {
-            let (part, value) = (self.parts.all[id], self.current[id]);
+            let (part, value) = (self.parts.all[id], self.get(id));
             if (part.offset, part.end()) == (wanted.offset, wanted.end()) {
                 return self.cast(value, wanted.ty);
             }
-            let piece = self.extract(value, wanted.offset.saturating_sub(part.offset), integer(wanted.ty));
+            let piece = self.extract(value, wanted.offset.saturating_sub(part.offset), wanted.ty.as_int());
             let piece = self.shift(Pure::Shl, piece, part.offset.saturating_sub(wanted.offset));
             whole = Some(match whole {
-                Some(low) => self.emit(Op::Pure(Pure::Or), &[low, piece], integer(wanted.ty)),
+                Some(low) => self.emit(Op::Pure(Pure::Or), &[low, piece], wanted.ty.as_int()),
                 None => piece,
             });
         }
@@ -224,6 +227,12 @@ impl Rewriter<'_> {
         }
     }
 
+    fn get(&mut self, part: PartId) -> Value {
+        let value = self.current[part];
+        self.editor.reads_unwritten |= self.editor.is_undefined(value);
+        value
+    }
+
     fn set(&mut self, part: PartId, value: Value) {
         self.undo.push((part, std::mem::replace(&mut self.current[part], value)));
     }
@@ -239,10 +248,10 @@ impl Rewriter<'_> {
             _ if skipped == 0 && from.bits() == ty.bits() => return self.convert(Pure::Bitcast, value, ty),
             _ => {}
         }
-        let bits = self.convert(Pure::Bitcast, value, integer(from));
+        let bits = self.convert(Pure::Bitcast, value, from.as_int());
         let bits = self.shift(Pure::ShrU, bits, skipped);
         let resize = if ty.bits() < from.bits() { Pure::Trunc } else { Pure::ZeroExtend };
-        let bits = self.convert(resize, bits, integer(ty));
+        let bits = self.convert(resize, bits, ty.as_int());
         self.convert(Pure::Bitcast, bits, ty)
     }
 
@@ -270,9 +279,4 @@ impl Rewriter<'_> {
     fn emit(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
         self.editor.emit(&mut self.out, self.site, op, args, ty)
     }
-}
-
-/// The integer type as wide as `ty`.
-fn integer(ty: Type) -> Type {
-    Type::int(ty.bits()).unwrap_or(ty)
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use warptape_ir::*;
 
-use crate::editor::evaluate;
+use crate::editor::{Poison, evaluate};
 
 /// Larger variables stay in memory. It is the size of a 16 by 16 tile of doubles.
 pub const MAX_SLOT_SIZE: u64 = 2048;
@@ -64,21 +64,30 @@ impl Addresses {
         }
     }
 
+    fn span(&self, function: &Function, at: Value, access: &Access, size: u64) -> Option<Span> {
+        let Known::Address(slot, offset) = self.0[at] else { return None };
+        let (end, room) = (offset.checked_add(size)?, function.slots[slot].size);
+        let faultless = matches!(access.space, Space::Private | Space::Generic)
+            && offset.is_multiple_of(access.align.into())
+            && (offset < end && end <= room);
+        (faultless && room <= MAX_SLOT_SIZE).then_some(Span { slot, bytes: offset as usize..end as usize })
+    }
+
+    /// The bytes of a slot whose poison `inst` loads or stores.
+    pub fn poison_span(&self, function: &Function, inst: &Inst) -> Option<Span> {
+        let (access, both) = match &inst.op {
+            Op::LoadPoison(access) => (access, &inst.results[..]),
+            Op::StorePoison(access) => (access, &inst.args[1..]),
+            _ => return None,
+        };
+        self.span(function, inst.args[0], access, bytes_of(function, &both[..both.len() / 2]))
+    }
+
     /// What `inst` reads and what it writes, where that is a faultless access to a slot. The address that
     /// is written to is always the first argument.
     pub fn spans(&self, function: &Function, inst: &Inst) -> (Option<Span>, Option<Span>) {
-        let span = |place: usize, access: &Access, size: Option<u64>| {
-            let Known::Address(slot, offset) = self.0[inst.args[place]] else { return None };
-            let (end, room) = (offset.checked_add(size?)?, function.slots[slot].size);
-            let faultless = matches!(access.space, Space::Private | Space::Generic)
-                && offset.is_multiple_of(access.align.into())
-                && (offset < end && end <= room);
-            (faultless && room <= MAX_SLOT_SIZE)
-                .then_some(Span { slot, bytes: offset as usize..end as usize })
-        };
-        let size = |elements: &[Value]| {
-            Some(u64::from(function.type_of(elements[0]).bytes()) * elements.len() as u64)
-        };
+        let span = |place: usize, access, size| self.span(function, inst.args[place], access, size?);
+        let size = |elements: &[Value]| Some(bytes_of(function, elements));
         match &inst.op {
             Op::Load(access) => (span(0, access, size(&inst.results)), None),
             Op::Store(access) => (None, span(0, access, size(&inst.args[1..]))),
@@ -90,8 +99,9 @@ impl Addresses {
         }
     }
 
-    /// The slots that are mentioned, and whose address is used in no way that promotion cannot replace.
-    pub fn promotable(&self, function: &Function) -> Arena<SlotId, bool> {
+    /// The slots that are mentioned, and whose address is used in no way that promotion cannot replace,
+    /// once their poison is `detached`.
+    pub fn promotable(&self, function: &Function, poison: Poison, detached: bool) -> Arena<SlotId, bool> {
         let mut mentioned = Arena::filled(function.slots.len(), false);
         let mut escaped = Vec::new();
         for block in function.blocks.values() {
@@ -100,6 +110,10 @@ impl Addresses {
                 let harmless = |index: usize| match inst.op {
                     Op::Bind { .. } => true,
                     Op::Pure(Pure::PtrAdd) => self.slot(inst.results[0]).is_some(),
+                    Op::LoadPoison(_) | Op::StorePoison(_) => {
+                        detached && self.poison_span(function, inst).is_some()
+                    }
+                    Op::Copy { .. } if poison == Poison::Tracked => false,
                     Op::Copy { .. } if index == 1 => read.is_some(),
                     Op::Load(_) => read.is_some(),
                     _ => index == 0 && written.is_some(),
@@ -118,4 +132,8 @@ impl Addresses {
         }
         mentioned
     }
+}
+
+fn bytes_of(function: &Function, elements: &[Value]) -> u64 {
+    u64::from(function.type_of(elements[0]).bytes()) * elements.len() as u64
 }
