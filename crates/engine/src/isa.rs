@@ -122,9 +122,27 @@ impl Isa {
     }
 }
 
+/// Keeps the compiler from vectorising the loop around it. Left alone, it vectorises loops over chunks
+/// across the chunks, with gathers and scatters that are many times slower than the loop.
+#[inline(always)]
+pub(crate) fn keep_loop_scalar() {
+    // SAFETY: it is no instruction at all.
+    unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
+}
+
+/// Zeroes what may well be empty. The C library's `memset` takes 100 ns for no bytes at an address that is
+/// not mapped, as an empty vector's is.
+#[inline(always)]
+pub(crate) fn wipe<T: Copy + Default>(items: &mut [T]) {
+    if !std::hint::black_box(items.is_empty()) {
+        items.fill(T::default());
+    }
+}
+
 /// A chunk from its lanes. Unlike `array::from_fn`, it is always inlined.
 #[inline(always)]
 pub(crate) fn chunk_of<T: Copy + Default>(mut lane: impl FnMut(usize) -> T) -> [T; CHUNK] {
+    keep_loop_scalar();
     let mut chunk = [T::default(); CHUNK];
     for (i, slot) in chunk.iter_mut().enumerate() {
         *slot = lane(i);

@@ -14,7 +14,7 @@ pub enum Spots {
     Same(usize),
     /// Each chunk's first lane at [`Offsets::starts`], and the others this many bytes apart.
     Rows(isize),
-    /// At [`Offsets::lanes`]. The idle lanes of their chunks have 0.
+    /// At [`Offsets::lanes`].
     Scattered,
 }
 

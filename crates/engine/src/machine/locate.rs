@@ -6,7 +6,7 @@ use warptape_launch::BufferAccess;
 use super::Machine;
 use crate::code::{Class, IndexKind, Step, Transfer};
 use crate::formula::Formula;
-use crate::isa::{BitTest, CHUNK, bits_of, chunk_of};
+use crate::isa::{CHUNK, bits_of, chunk_of};
 use crate::log::{EventKind, Place};
 use crate::mask::{Lanes, Mask};
 use crate::plan::{Home, Object, ObjectId};
@@ -109,20 +109,15 @@ impl<'a> Machine<'a> {
             #[inline(always)]
             move || {
                 self.spell_offsets(step, transfer, object);
-                let (test, misaligned) = (BitTest::new(), u64::from(transfer.align - 1));
-                let (active, mut faults) = (&self.batch.schedule.active, 0);
-                let offsets = self.scratch.offsets.lanes.as_chunks_mut::<CHUNK>().0;
+                let (active, misaligned) = (&self.batch.schedule.active, u64::from(transfer.align - 1));
+                let mut faults = 0;
                 for chunk in active.span() {
-                    let (bits, all) = (active.mask().chunks()[chunk], offsets[chunk]);
-                    let wanted = chunk_of(
+                    let offsets = self.scratch.offsets.lanes.as_chunks::<CHUNK>().0[chunk];
+                    let faulty = bits_of(
                         #[inline(always)]
-                        |i| std::hint::select_unpredictable(test.has(bits, i), all[i], 0),
+                        |i| (offsets[i] > limit) | (offsets[i] & misaligned != 0),
                     );
-                    offsets[chunk] = wanted;
-                    faults |= bits_of(
-                        #[inline(always)]
-                        |i| (wanted[i] > limit) | (wanted[i] & misaligned != 0),
-                    );
+                    faults |= faulty & active.mask().chunks()[chunk];
                 }
                 (faults == 0 && object.address & misaligned == 0).then_some(Spots::Scattered)
             },
@@ -193,7 +188,6 @@ impl<'a> Machine<'a> {
             let id = ObjectId(self.get(token, first) as u32);
             let part = rest.filter(|lane| self.get(token, lane) == u64::from(id.0));
             rest = rest - part;
-            self.scratch.offsets.lanes[..self.plan.width()].fill(0);
             let mut allowed = Mask::NONE;
             for lane in part.iter() {
                 let address = address(transfer, self.get(base, lane), self.get(index, lane));

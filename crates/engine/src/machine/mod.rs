@@ -21,7 +21,7 @@ use crate::Unsupported;
 use crate::code::{Action, Reg, Step};
 use crate::footprint::Footprint;
 use crate::formula::Formula;
-use crate::isa::Isa;
+use crate::isa::{Isa, wipe};
 use crate::journal::{Journal, Saved};
 use crate::log::{EventKind, Item, Log};
 use crate::mask::{MAX_CHUNKS, MAX_LANES, Mask};
@@ -157,8 +157,8 @@ impl<'a> Machine<'a> {
         (batch.turn, batch.first_group, batch.groups, batch.next) = (turn, first_group, groups, Some(0));
         batch.stall = Stall::default();
         // What the batch before left must not show: which one that was depends on the number of threads.
-        batch.local.fill(0);
-        batch.private.fill(0);
+        wipe(&mut batch.local);
+        wipe(&mut batch.private);
         batch.planes.reset();
     }
 

@@ -8,7 +8,7 @@ use warptape_ir::{Holder, Origin, SiteId, SlotId};
 use super::Machine;
 use crate::code::{Step, Transfer};
 use crate::formula::Formula;
-use crate::isa::CHUNK;
+use crate::isa::{CHUNK, wipe};
 use crate::log::{EventKind, Place};
 use crate::mask::Ones;
 use crate::plan::{Home, ObjectId, Plan, Undefined};
@@ -42,9 +42,9 @@ impl Planes {
     }
 
     pub fn reset(&mut self) {
-        self.local.fill(0);
-        self.private.fill(0);
-        self.settled.fill(false);
+        wipe(&mut self.local);
+        wipe(&mut self.private);
+        wipe(&mut self.settled);
         self.unsettled.clear();
         self.origins.iter_mut().for_each(Vec::clear);
     }

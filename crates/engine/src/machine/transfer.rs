@@ -3,7 +3,7 @@
 use super::Machine;
 use crate::code::{Reg, Step, Transfer};
 use crate::formula::Formula;
-use crate::isa::{CHUNK, chunk_of};
+use crate::isa::{CHUNK, chunk_of, keep_loop_scalar};
 use crate::mask::{Lanes, Ones};
 use crate::plan::{Home, Object};
 use crate::screen::Use;
@@ -205,7 +205,7 @@ impl Machine<'_> {
         }
         let start = self.start_of_object(target.object).wrapping_add(skipped);
         let last_row = target.object.size as isize - (skipped + CHUNK * size) as isize;
-        // SAFETY: an offset of `target`, or 0, with `skipped` added lies within the object. So does a whole
+        // SAFETY: an offset of `target` with `skipped` added lies within the object. So does a whole
         // row that starts between 0 and `last_row`. The register has room for the chunks of the lanes.
         unsafe {
             let read = |offset: isize| start.offset(offset).cast::<C>().read_unaligned().widen();
@@ -219,6 +219,7 @@ impl Machine<'_> {
                     for $chunk in target.lanes.span() {
                         let ($bits, $row) =
                             (target.lanes.mask().chunks()[$chunk], offsets.starts[$chunk] as isize);
+                        keep_loop_scalar();
                         if $bits != 0 {
                             $body
                         }
@@ -241,23 +242,9 @@ impl Machine<'_> {
                         some(chunk, bits, row, stride);
                     }
                 }),
-                Spots::Rows(stride) => each_chunk!(|chunk, bits, row| {
-                    if bits == u16::MAX {
-                        *to.add(chunk) = chunk_of(
-                            #[inline(always)]
-                            |i| read(row + i as isize * stride),
-                        );
-                    } else {
-                        some(chunk, bits, row, stride);
-                    }
-                }),
-                _ => each_chunk!(|chunk, bits, _row| {
-                    let offsets = &offsets.lanes.as_chunks::<CHUNK>().0[chunk];
-                    *to.add(chunk) = chunk_of(
-                        #[inline(always)]
-                        |i| read(offsets[i] as isize),
-                    );
-                }),
+                Spots::Rows(stride) => each_chunk!(|chunk, bits, row| some(chunk, bits, row, stride)),
+                // Gather instructions are slower than this on most processors.
+                _ => target.lanes.each(|lane| *to.cast::<C::Lane>().add(lane) = read(offsets.lanes[lane] as isize)),
             }
         }
         self.end_write(dst);
