@@ -37,9 +37,10 @@ impl Class {
         }
     }
 
+    /// 2, 64 or 128, without a branch or a table.
     #[inline(always)]
     pub fn chunk_bytes(self) -> usize {
-        [2, 64, 128][self as usize]
+        (0x80_40_02 >> (8 * self as usize)) & 0xff
     }
 }
 
@@ -112,6 +113,7 @@ pub struct Step {
 }
 
 #[derive(Clone, Debug)]
+#[repr(u8)]
 pub enum Action {
     Pure(Calculation),
     Move,

@@ -130,6 +130,16 @@ pub(crate) fn keep_loop_scalar() {
     unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
 }
 
+/// Asks for a cache line early. Any address will do.
+#[inline(always)]
+pub(crate) fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}
+
 /// Zeroes what may well be empty. The C library's `memset` takes 100 ns for no bytes at an address that is
 /// not mapped, as an empty vector's is.
 #[inline(always)]

@@ -95,25 +95,31 @@ impl Registers {
     /// As `lanes`, with the values in them whatever the form.
     #[inline(always)]
     pub fn spelled(&mut self, reg: Reg, shape: &Shape, isa: Isa) -> *mut u8 {
-        let (header, lanes) = (*self.header(reg), self.lanes(reg));
-        if header.form < Form::Spelled {
-            assert!(shape.chunks() == self.chunks);
-            // SAFETY: the register has room for the shape's chunks.
-            unsafe { spell(&header.formula, header.class, lanes, shape, isa) };
-            if header.form == Form::Linear {
-                self.headers[reg.0 as usize].form = Form::Spelled;
-            }
+        if self.header(reg).form < Form::Spelled {
+            self.spell(reg, shape, isa);
         }
-        lanes
+        self.lanes(reg)
     }
 
-    /// An operand for a vector loop: the lanes, or the one value and `true`.
+    #[inline(never)]
+    fn spell(&mut self, reg: Reg, shape: &Shape, isa: Isa) {
+        let (header, lanes) = (*self.header(reg), self.lanes(reg));
+        assert!(shape.chunks() == self.chunks);
+        // SAFETY: the register has room for the shape's chunks.
+        unsafe { spell(&header.formula, header.class, lanes, shape, isa) };
+        if header.form == Form::Linear {
+            self.headers[reg.0 as usize].form = Form::Spelled;
+        }
+    }
+
+    /// An operand for a vector loop: the lanes from a chunk on, or the one value and `true`.
     #[inline(always)]
-    pub fn operand(&mut self, reg: Reg, shape: &Shape, isa: Isa) -> (*const u8, bool) {
+    pub fn operand(&mut self, reg: Reg, chunk: usize, shape: &Shape, isa: Isa) -> (*const u8, bool) {
         if self.header(reg).form == Form::Uniform {
             (self.headers.as_ptr().wrapping_add(reg.0 as usize).cast(), true)
         } else {
-            (self.spelled(reg, shape, isa), false)
+            let skipped = chunk * self.header(reg).class.chunk_bytes();
+            (self.spelled(reg, shape, isa).wrapping_add(skipped), false)
         }
     }
 

@@ -3,6 +3,8 @@
 //! [`warptape_ir::eval`] defines what each means, and runs those that have no loop here lane by lane. A
 //! test holds every loop to it. Loops also compute the idle lanes of their chunks, so none may trap.
 
+use std::mem::MaybeUninit;
+
 use warptape_ir::{FloatCmp, IntCmp, Pure, Rounding, Type};
 
 use crate::isa::{BitTest, CHUNK, Isa, Loop, LoopFn, bits_of, chunk_of};
@@ -109,6 +111,10 @@ impl Lane for () {
     fn collect(_: impl Fn(usize)) {}
 }
 
+/// Room for one chunk that does not straddle cache lines.
+#[repr(align(64))]
+struct Spare<T>(MaybeUninit<T>);
+
 /// An operand's chunks. One value for all lanes is one chunk that is read again and again.
 struct Stream<T: Lane> {
     at: *const T::Chunk,
@@ -117,14 +123,14 @@ struct Stream<T: Lane> {
 
 impl<T: Lane> Stream<T> {
     #[inline(always)]
-    unsafe fn new(at: *const u8, uniform: bool, spare: &mut std::mem::MaybeUninit<T::Chunk>) -> Self {
+    unsafe fn new(at: *const u8, uniform: bool, spare: &mut Spare<T::Chunk>) -> Self {
         if !uniform {
             return Self { at: at.cast(), step: 1 };
         }
         // SAFETY: a uniform operand points to a `u64`.
         let value = T::from_bits(unsafe { at.cast::<u64>().read() });
         Self {
-            at: spare.write(T::collect(
+            at: spare.0.write(T::collect(
                 #[inline(always)]
                 |_| value,
             )),
@@ -149,8 +155,8 @@ unsafe fn run<A: Lane, B: Lane, C: Lane, R: Lane>(
     chunks: usize,
     apply: impl Fn(A, B, C) -> R,
 ) {
-    use std::mem::MaybeUninit;
-    let mut spare = (MaybeUninit::uninit(), MaybeUninit::uninit(), MaybeUninit::uninit());
+    let mut spare =
+        (Spare(MaybeUninit::uninit()), Spare(MaybeUninit::uninit()), Spare(MaybeUninit::uninit()));
     let test = BitTest::new();
     // SAFETY: the contract of `Loop::run`. A chunk is read whole before its result is written, so the
     // destination may be an operand.

@@ -39,7 +39,10 @@ impl Geometry {
     pub fn default_local(global: [u64; 3]) -> [u32; 3] {
         let mut room = 256;
         global.map(|size| {
-            let local = (1..=size.min(room.into()) as u32).rev().find(|&n| size.is_multiple_of(u64::from(n))).unwrap_or(1);
+            let local = (1..=size.min(room.into()) as u32)
+                .rev()
+                .find(|&n| size.is_multiple_of(u64::from(n)))
+                .unwrap_or(1);
             room /= local;
             local
         })

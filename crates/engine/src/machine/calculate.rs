@@ -22,18 +22,15 @@ impl Machine<'_> {
 
         let (registers, shape) = (&mut self.batch.registers, &self.plan.shape);
         let span = self.batch.schedule.active.span();
-        let (mut operands, mut uniform) = ([std::ptr::null(); 3], 0);
-        for (position, reg) in [(0, a), (1, b), (2, c)] {
-            let (lanes, is_uniform) = registers.operand(reg, shape, self.isa);
-            let skipped = if is_uniform { 0 } else { span.start * registers.header(reg).class.chunk_bytes() };
-            operands[position] = lanes.wrapping_add(skipped);
-            uniform |= u32::from(is_uniform) << position;
-        }
+        let (a, is_a) = registers.operand(a, span.start, shape, self.isa);
+        let (b, is_b) = registers.operand(b, span.start, shape, self.isa);
+        let (c, is_c) = registers.operand(c, span.start, shape, self.isa);
+        let uniform = u32::from(is_a) | u32::from(is_b) << 1 | u32::from(is_c) << 2;
         let skipped = span.start * registers.header(step.dst).class.chunk_bytes();
         let to = self.begin_write(step.dst).wrapping_add(skipped);
         // SAFETY: the IR is valid, so each register has the class that the routine expects, and the active
         // lanes lie within the batch's chunks.
-        unsafe { (routine.vector)(to, operands[0], operands[1], operands[2], uniform, span.len()) };
+        unsafe { (routine.vector)(to, a, b, c, uniform, span.len()) };
         self.end_write(step.dst);
     }
 

@@ -3,11 +3,15 @@
 use super::Machine;
 use crate::code::{Reg, Step, Transfer};
 use crate::formula::Formula;
-use crate::isa::{CHUNK, chunk_of, keep_loop_scalar};
+use crate::isa::{CHUNK, chunk_of, keep_loop_scalar, prefetch};
 use crate::mask::{Lanes, Ones};
 use crate::plan::{Home, Object};
 use crate::screen::Use;
 use crate::target::{Intent, Spots, Target};
+
+/// A two-dimensional group walks too many rows at once for the processor to foresee. The next groups will
+/// want the bytes this far along each.
+const AHEAD: isize = 128;
 
 /// An element in memory, and the lane of a register that holds it.
 trait Cell: Copy + Default {
@@ -233,6 +237,7 @@ impl Machine<'_> {
                 Spots::Rows(0) => each_chunk!(|chunk, bits, row| *to.add(chunk) = [read(row); CHUNK]),
                 Spots::Rows(stride) if stride == size as isize => each_chunk!(|chunk, bits, row| {
                     if (0..=last_row).contains(&row) {
+                        prefetch(start.wrapping_offset(row + AHEAD));
                         let cells = start.offset(row).cast::<[C; CHUNK]>().read_unaligned();
                         *to.add(chunk) = chunk_of(
                             #[inline(always)]
@@ -244,7 +249,9 @@ impl Machine<'_> {
                 }),
                 Spots::Rows(stride) => each_chunk!(|chunk, bits, row| some(chunk, bits, row, stride)),
                 // Gather instructions are slower than this on most processors.
-                _ => target.lanes.each(|lane| *to.cast::<C::Lane>().add(lane) = read(offsets.lanes[lane] as isize)),
+                _ => target
+                    .lanes
+                    .each(|lane| *to.cast::<C::Lane>().add(lane) = read(offsets.lanes[lane] as isize)),
             }
         }
         self.end_write(dst);
@@ -356,6 +363,7 @@ impl Machine<'_> {
                 let (bits, row) =
                     (target.lanes.mask().chunks()[chunk], self.scratch.offsets.starts[chunk] as isize);
                 if bits == u16::MAX && stride == size as isize {
+                    prefetch(start.wrapping_offset(row + AHEAD));
                     let values = *from.cast::<[C::Lane; CHUNK]>().add(chunk);
                     start.offset(row).cast::<[C; CHUNK]>().write_unaligned(chunk_of(
                         #[inline(always)]
