@@ -1,7 +1,7 @@
 //! The options that `run` and `check` share, and the reporting that they ask for.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use warptape_findings::{Checks, Severity};
@@ -73,9 +73,7 @@ impl Reporter {
     /// Writes the report's files, shows it on stderr with its summary, and gives the status that it calls for.
     pub fn conclude(&self, mut report: Report) -> Status {
         report.suppress(&self.suppressions);
-        let written = self.files.iter().map(|(path, render)| {
-            fs::write(path, render(&report)).map_err(|error| Failure::file("write", path, error))
-        });
+        let written = self.files.iter().map(|(path, render)| write(path, &render(&report), is_stream(path)));
         let appended = self.generated.iter().map(|path| append_rules(path, &report));
         let failures: Vec<_> = written.chain(appended).filter_map(Result::err).collect();
         let status = show(&report);
@@ -105,7 +103,7 @@ fn renderer(path: &Path) -> Result<Render, Failure> {
     let name = path.to_string_lossy().to_ascii_lowercase();
     if name.ends_with(".sarif") || name.ends_with(".sarif.json") {
         Ok(Report::sarif)
-    } else if name.ends_with(".json") || name.starts_with("/dev/") {
+    } else if name.ends_with(".json") || is_stream(path) {
         Ok(Report::json)
     } else {
         Err(Failure::file("write", path, "a report's name ends in .json or .sarif"))
@@ -140,9 +138,16 @@ fn new_rules(path: &Path, report: &Report) -> Result<String, Failure> {
 }
 
 fn append_rules(path: &Path, report: &Report) -> Result<(), Failure> {
-    let rules = new_rules(path, report)?;
-    let append = || -> io::Result<()> {
-        OpenOptions::new().append(true).create(true).open(path)?.write_all(rules.as_bytes())
-    };
-    append().map_err(|error| Failure::file("write", path, error))
+    write(path, &new_rules(path, report)?, true)
+}
+
+fn write(path: &Path, text: &str, append: bool) -> Result<(), Failure> {
+    let file = OpenOptions::new().write(true).create(true).append(append).truncate(!append).open(path);
+    file.and_then(|mut file| file.write_all(text.as_bytes()))
+        .map_err(|error| Failure::file("write", path, error))
+}
+
+/// Such as `/dev/stdout`, which may be a file that holds the program's output.
+fn is_stream(path: &Path) -> bool {
+    path.starts_with("/dev") && !path.starts_with("/dev/shm")
 }

@@ -53,3 +53,13 @@ fn sarif_and_json_come_from_one_run() {
     assert_eq!(result["ruleId"], sandbox.error()["kind"]);
     assert_eq!(result["locations"][0]["physicalLocation"]["region"]["startLine"], 3);
 }
+
+#[test]
+fn a_report_replaces_a_file_but_follows_the_programs_output() {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.path("old.json"), "x".repeat(1000)).unwrap();
+    let mut run = sandbox.warptape(&["run", "--report=old.json", "--report=/dev/stdout", "echo", "first"]);
+    run.stdout(fs::File::create(sandbox.path("out")).unwrap()).exits(0);
+    assert_eq!(sandbox.json("old.json")["schema"], 1);
+    assert!(fs::read_to_string(sandbox.path("out")).unwrap().starts_with("first\n{"));
+}
