@@ -168,7 +168,7 @@ def setting() -> str:
         peers = f", with PoCL {pocl} and Oclgrind {oclgrind}"
     except (OSError, subprocess.CalledProcessError):
         peers = ""
-    return f"Measured on {len(os.sched_getaffinity(0))} cores of an {processor}{peers}."
+    return f"Measured on {len(os.sched_getaffinity(0))} cores ({processor}){peers}."
 
 
 def tables(rows: list[Row]) -> str:
