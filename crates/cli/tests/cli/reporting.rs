@@ -63,3 +63,15 @@ fn a_report_replaces_a_file_but_follows_the_programs_output() {
     assert_eq!(sandbox.json("old.json")["schema"], 1);
     assert!(fs::read_to_string(sandbox.path("out")).unwrap().starts_with("first\n{"));
 }
+
+#[test]
+fn check_takes_the_suppressions_that_run_wrote() {
+    let sandbox = Sandbox::new();
+    sandbox.run("--record app.tape --write-suppressions known", OVERRUN, "launch=2").exits(1);
+    sandbox.warptape(&["check", "app.tape"]).exits(1).says("1 error in 2 launches");
+    sandbox
+        .warptape(&["check", "app.tape", "--suppress=known", "--report=out.sarif"])
+        .exits(0)
+        .says("1 suppressed");
+    assert_eq!(sandbox.json("out.sarif")["runs"][0]["results"][0]["suppressions"][0]["kind"], "external");
+}

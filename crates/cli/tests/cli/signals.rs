@@ -90,3 +90,16 @@ fn a_program_may_handle_a_signal_in_its_own_way() {
     send(&child, libc::SIGUSR1);
     Ran::of(child.wait_with_output().unwrap(), 7);
 }
+
+#[test]
+fn check_shows_progress_and_stops_on_ctrl_c_too() {
+    let sandbox = Sandbox::new();
+    let check = sandbox.warptape(&["check", "endless.tape", "--report", "report.json"]);
+    for command in [sandbox.run("--record endless.tape", ENDLESS, "launch"), check] {
+        let (child, mut terminal) = start_on_terminal(command);
+        terminal.write_all(b"\x03").unwrap();
+        finish(child, terminal, 128 + libc::SIGINT);
+        assert_stopped_in_the_loop(&sandbox);
+        std::fs::remove_file(sandbox.path("report.json")).unwrap();
+    }
+}
