@@ -3,12 +3,14 @@
 
 mod definedness;
 mod geometry;
+mod touched;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 pub use definedness::Definedness;
 pub use geometry::{Geometry, InvalidGeometry};
+pub use touched::Touched;
 use warptape_ir::ValidModule;
 
 /// The most work-items in a group.
