@@ -61,7 +61,10 @@ pub fn misfit(Made { call, site }: Made, objects: &Objects, witness: &mut dyn Wi
         }
         (Space::Private, Value::Bytes(_)) => {
             let declared = || witness.parameter_size(kernel.description.program, name, index);
-            (built_in_size(type_name).or_else(declared)?, "the host's type must have the layout of the kernel's")
+            (
+                built_in_size(type_name).or_else(declared)?,
+                "the host's type must have the layout of the kernel's",
+            )
         }
         _ => return None,
     };
@@ -69,7 +72,8 @@ pub fn misfit(Made { call, site }: Made, objects: &Objects, witness: &mut dyn Wi
         return None;
     }
     let title = title(kernel, index as usize);
-    let message = format!("{title} of `{name}` is given {size} bytes, but a `{type_name}` takes {wanted}");
+    let message =
+        format!("{title} of `{name}` is given {size} bytes, but its type `{type_name}` takes {wanted}");
     let mut finding = site.finding(Severity::Error, &format!("size of {index}"), message, "set here");
     finding.help = Some(help.into());
     about(kernel, None, finding)
@@ -102,13 +106,15 @@ pub fn released(Made { call, site }: Made, objects: &Objects) -> Option<Finding>
         }
         let (title, name, buffer) = (title(kernel, index), &kernel.name, objects.title(buffer));
         let message = format!("{title} of `{name}` is {buffer}, which was released before the launch");
-        let mut finding = site.finding(Severity::Error, &format!("released {index}"), message, "launched here");
+        let mut finding =
+            site.finding(Severity::Error, &format!("released {index}"), message, "launched here");
         argument.site.as_ref()?.explain(&mut finding, "argument set here", "the argument is set here");
         if let Some(entity) = entity {
             entity.released.as_ref()?.0.explain(&mut finding, "released here", "the buffer is released here");
             entity.created.explain(&mut finding, "created here", "created here");
         }
-        finding.help = Some("a kernel does not retain its arguments: hold the buffer until the launch".into());
+        finding.help =
+            Some("a kernel does not retain its arguments: hold the buffer until the launch".into());
         about(kernel, Some(launch), finding)
     })
 }

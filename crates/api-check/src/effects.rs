@@ -1,8 +1,8 @@
 //! What a call names, and the memory that its command may touch.
 
 use warptape_calls::{
-    Access, Action, BufferId, BufferKind, Call, Command, Launch, MapAccess, Object, Op, Place, ProcessId, Span,
-    Value,
+    Access, Action, BufferId, BufferKind, Call, Command, Launch, MapAccess, Object, Op, Place, ProcessId,
+    Span, Value,
 };
 
 use crate::objects::Objects;
@@ -82,7 +82,9 @@ pub fn of(call: &Call, objects: &Objects) -> Vec<Use> {
         Action::Copy { ref from, ref to, .. } => {
             place(from, Mode::Read).into_iter().chain(place(to, Mode::Write)).collect()
         }
-        Action::Fill { buffer, span, .. } => Vec::from_iter(part(buffer, Some(span), Mode::Write, Reach::Whole)),
+        Action::Fill { buffer, span, .. } => {
+            Vec::from_iter(part(buffer, Some(span), Mode::Write, Reach::Whole))
+        }
         Action::Map { buffer, span, access, .. } => {
             let mode = if access == MapAccess::Replace { Mode::Write } else { Mode::Read };
             Vec::from_iter(mapped(buffer, span, mode))
@@ -92,15 +94,18 @@ pub fn of(call: &Call, objects: &Objects) -> Vec<Use> {
         }
         Action::Migrate { ref buffers, discard: true } => all(buffers, Mode::Write, Reach::Whole),
         Action::Opaque(ref buffers) => all(buffers, Mode::Either, Reach::Unknown),
-        Action::Unmap { .. } | Action::Migrate { .. } | Action::Free(_) | Action::Marker | Action::Barrier => {
-            Vec::new()
-        }
+        Action::Unmap { .. }
+        | Action::Migrate { .. }
+        | Action::Free(_)
+        | Action::Marker
+        | Action::Barrier => Vec::new(),
     }
 }
 
 /// What the parameter and the buffer's flags let a launch do.
 fn declared(launch: &Launch, index: usize, buffer: BufferId, objects: &Objects) -> Mode {
-    let param = objects.kernel(launch.kernel).and_then(|kernel| kernel.description.params.get(index)?.as_ref());
+    let param =
+        objects.kernel(launch.kernel).and_then(|kernel| kernel.description.params.get(index)?.as_ref());
     let limits = [param.map(|param| param.access), objects.buffer(buffer).map(|buffer| buffer.access)];
     if limits.contains(&Some(Access::ReadOnly)) { Mode::Read } else { Mode::Either }
 }
@@ -146,7 +151,7 @@ pub fn each_named(op: &Op, mut visit: impl FnMut(Object)) {
             }
         }
         // A callback is given an event that the program may have released.
-        Op::Completed(_) | Op::CreateContext { .. } | Op::Extension { .. } => {}
+        Op::Completed(_) | Op::CreateContext { .. } | Op::Extension { .. } | Op::Mark { .. } => {}
     }
 }
 

@@ -56,7 +56,13 @@ enum Told {
 }
 
 impl Failures {
-    pub fn failed(&mut self, made: Made, objects: &Objects, misuse: Option<Misuse>, witness: &mut dyn Witness) {
+    pub fn failed(
+        &mut self,
+        made: Made,
+        objects: &Objects,
+        misuse: Option<Misuse>,
+        witness: &mut dyn Witness,
+    ) {
         let Made { call, site } = made;
         let mut open = Open {
             call: call.clone(),
@@ -81,7 +87,7 @@ impl Failures {
             None if is_ours || self.follows_from_open(&open, objects, witness) => {}
             None => open.told = open.judge_alone(objects, witness),
         }
-        if !is_query(call) {
+        if !is_query(call) && !matches!(call.op, Op::Release { .. }) {
             self.stalled.insert(call.process);
             self.open.retain(|old| !(Arc::ptr_eq(&old.site, site) && old.is_same_loss(&open)));
             self.open.push_back(open);
@@ -97,7 +103,9 @@ impl Failures {
             return false;
         }
         let mut nulls = Vec::new();
-        effects::each_named(&later.call.op, |object| nulls.extend(Some(object).filter(|it| it.number() == 0)));
+        effects::each_named(&later.call.op, |object| {
+            nulls.extend(Some(object).filter(|it| it.number() == 0))
+        });
         let Some((cause, what)) = self.of(later.call.process).find_map(|open| {
             let null = open.null.filter(|null| nulls.iter().any(|it| discriminant(it) == discriminant(null)));
             let what = match (&open.call.op, &later.call.op) {
@@ -126,8 +134,9 @@ impl Failures {
 
     pub fn succeeded(&mut self, made: Made, uses: &[Use], objects: &Objects, witness: &mut dyn Witness) {
         let call = made.call;
-        if !self.stalled.is_empty() && matches!(call.op, Op::Enqueue(_)) {
-            self.stalled.remove(&call.process);
+        if matches!(call.op, Op::Enqueue(_)) && self.stalled.remove(&call.process) {
+            let refusals = self.of(call.process).filter(|open| matches!(open.told, Told::Refusal(_)));
+            refusals.for_each(|open| open.told = Told::All);
         }
         if self.open.is_empty() {
             return;
@@ -140,11 +149,26 @@ impl Failures {
                 let is_read = buffers(uses, |mode| mode == Mode::Read).any(|read| read == root);
                 let is_sure = open.handling == Handling::Stored || is_read && objects.is_blank(root);
                 let what = format!("uses {}, which was not written", objects.title(Object::Buffer(root)));
-                open.went_on(made, &what, if is_sure { Severity::Error } else { Severity::Warning }, objects, witness);
+                open.went_on(
+                    made,
+                    &what,
+                    if is_sure { Severity::Error } else { Severity::Warning },
+                    objects,
+                    witness,
+                );
                 open.unwritten.clear();
             } else if open.is_argument_of(call) {
-                open.went_on(made, "launches the kernel with its old argument", Severity::Error, objects, witness);
-            } else if matches!((&open.call.op, &call.op), (Op::CreateBuffer(_), Op::SetArg { value: Value::Null, .. })) {
+                open.went_on(
+                    made,
+                    "launches the kernel with its old argument",
+                    Severity::Error,
+                    objects,
+                    witness,
+                );
+            } else if matches!(
+                (&open.call.op, &call.op),
+                (Op::CreateBuffer(_), Op::SetArg { value: Value::Null, .. })
+            ) {
                 // A null buffer is a legal argument, and may be meant.
                 open.went_on(made, "sets a null buffer", Severity::Warning, objects, witness);
             }
@@ -156,10 +180,12 @@ impl Failures {
         let gave_up = self.stalled.remove(&process);
         for open in self.of(process) {
             match std::mem::replace(&mut open.told, Told::All) {
-                Told::Refusal(finding) if gave_up => {
+                Told::Refusal(finding) => {
                     witness.report(Finding { severity: Severity::Error, count: 0, ..*finding });
                 }
-                Told::Nothing if open.handling == Handling::Stored && matches!(open.call.op, Op::Enqueue(_)) => {
+                Told::Nothing
+                    if open.handling == Handling::Stored && matches!(open.call.op, Op::Enqueue(_)) =>
+                {
                     let label = "the status is stored, and the next lines do not look at it";
                     witness.report(open.finding(Severity::Note, "is not tried again", label, None));
                 }
@@ -199,14 +225,24 @@ impl Open {
     }
 
     /// The program has relied on this call in a later one.
-    fn went_on(&mut self, later: Made, what: &str, severity: Severity, objects: &Objects, witness: &mut dyn Witness) {
+    fn went_on(
+        &mut self,
+        later: Made,
+        what: &str,
+        severity: Severity,
+        objects: &Objects,
+        witness: &mut dyn Witness,
+    ) {
         let mut finding = match &self.told {
             Told::Nothing => {
-                let label = if self.call.status_given { "fails here" } else { "the error code is not asked for" };
+                let label =
+                    if self.call.status_given { "fails here" } else { "the error code is not asked for" };
                 self.finding(severity, "the program goes on", label, Some(objects))
             }
             // It has been counted.
-            Told::Doubt(told) if severity > told.severity => Finding { severity, count: 0, ..(**told).clone() },
+            Told::Doubt(told) if severity > told.severity => {
+                Finding { severity, count: 0, ..(**told).clone() }
+            }
             _ => return,
         };
         later.site.explain(&mut finding, "relied on here", format!("`{}` {what}", later.call.function));
@@ -238,14 +274,19 @@ impl Open {
         match (&self.call.op, &call.op) {
             (Op::SetArg { .. }, Op::SetArg { .. }) => argument_of(&self.call) == argument_of(call),
             (Op::Build { program, .. }, Op::Build { program: again, .. }) => program == again,
-            (Op::Enqueue(_), Op::Enqueue(_)) if self.unwritten.is_empty() => self.call.function == call.function,
+            (Op::Enqueue(_), Op::Enqueue(_)) if self.unwritten.is_empty() => {
+                self.call.function == call.function
+            }
             (Op::Enqueue(failed), Op::Enqueue(_)) => {
                 // A launch may stand in for a launch, but it is the usual reader of an upload.
                 let is_launch = matches!(failed.action, Action::Launch(_));
                 let writes = |used: &&Use| {
-                    used.mode == Mode::Write || is_launch && used.mode == Mode::Either && used.reach != Reach::Whole
+                    used.mode == Mode::Write
+                        || is_launch && used.mode == Mode::Either && used.reach != Reach::Whole
                 };
-                uses.iter().filter(writes).any(|used| matches!(used.store, Store::Buffer(root) if self.unwritten.contains(&root)))
+                uses.iter()
+                    .filter(writes)
+                    .any(|used| matches!(used.store, Store::Buffer(root) if self.unwritten.contains(&root)))
             }
             _ => false,
         }
@@ -290,7 +331,9 @@ fn product(op: &Op) -> Option<Object> {
         Op::CreateSampler { sampler, .. } => Object::Sampler(sampler),
         Op::CreateProgram { .. } => Object::Program(ProgramId::UNKNOWN),
         Op::CreateKernels(_) => Object::Kernel(KernelId::UNKNOWN),
-        Op::CreateUserEvent { event, .. } | Op::Enqueue(Command { event: Some(event), .. }) => Object::Event(event),
+        Op::CreateUserEvent { event, .. } | Op::Enqueue(Command { event: Some(event), .. }) => {
+            Object::Event(event)
+        }
         _ => return None,
     })
 }
@@ -301,7 +344,9 @@ fn particulars(op: &Op) -> Option<String> {
         Op::Enqueue(Command { action: Action::Launch(launch), .. }) if !launch.local.is_empty() => {
             Some(format!("the global size is {:?}, and the local size is {:?}", launch.global, launch.local))
         }
-        Op::CreateBuffer(buffer) => Some(format!("it asks for {} bytes, with the flags {:#x}", buffer.size, buffer.flags)),
+        Op::CreateBuffer(buffer) => {
+            Some(format!("it asks for {} bytes, with the flags {:#x}", buffer.size, buffer.flags))
+        }
         Op::CreateKernels(kernels) => kernels.first().map(|kernel| format!("it asks for `{}`", kernel.name)),
         Op::SetArg { index, size, .. } => Some(format!("it sets argument {index}, with a size of {size}")),
         _ => None,

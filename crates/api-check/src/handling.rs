@@ -50,7 +50,9 @@ pub fn read(source: &SourceLine, function: &str) -> Handling {
         .filter(|&at| words[at] == function && words.get(at + 1) == Some(&"("))
         .map(|at| (at, closing(&words, at + 1)))
         // Compilers give a call of several lines its first or its last.
-        .filter(|&(at, end)| (rows[at]..=end.map_or(usize::MAX, |end| rows[end])).contains(&source.before.len()))
+        .filter(|&(at, end)| {
+            (rows[at]..=end.map_or(usize::MAX, |end| rows[end])).contains(&source.before.len())
+        })
         .map(|(at, end)| judge(&words[..at], &words[at + 2..], end.map(|end| end - at - 2), returns_object));
     let first = verdicts.next().unwrap_or(Handling::Unknown);
     if verdicts.all(|other| other == first) { first } else { Handling::Unknown }
@@ -69,12 +71,15 @@ fn judge(mut before: &[&str], rest: &[&str], end: Option<usize>, returns_object:
         [.., variable, "="] if is_name(variable) && !returns_object => next_use(following, variable),
         // Either the object or its code may be tested, here or much later.
         [.., variable, "="] if is_tested(following, variable) => Handling::Seen,
-        [.., "="] | [.., "=", "(", _, ")"] | [.., "=", "(", _, "*", ")"] if returns_object => match arguments {
+        [.., "="] | [.., "=", "(", _, ")"] | [.., "=", "(", _, "*", ")"] if returns_object => match arguments
+        {
             [.., "&", code] if next_use(following, code) == Handling::Seen => Handling::Seen,
             _ => Handling::Unknown,
         },
         _ if returns_object => Handling::Unknown,
-        [] | [.., ";" | "{" | "}" | "else" | "do"] if end.is_some() || !before.is_empty() => Handling::Discarded,
+        [] | [.., ";" | "{" | "}" | "else" | "do"] if end.is_some() || !before.is_empty() => {
+            Handling::Discarded
+        }
         [.., ")"] if follows_condition(before) => Handling::Discarded,
         [.., "(" | ","] => Handling::Seen,
         _ => Handling::Unknown,
@@ -110,7 +115,9 @@ fn next_use(words: &[&str], variable: &str) -> Handling {
 /// Whether `variable` is compared, negated or is a condition.
 fn is_tested(words: &[&str], variable: &str) -> bool {
     words.windows(3).any(|three| match *three {
-        ["!" | "==" | "!=", name, _] | [_, name, "==" | "!="] | ["if" | "assert", "(", name] => name == variable,
+        ["!" | "==" | "!=", name, _] | [_, name, "==" | "!="] | ["if" | "assert", "(", name] => {
+            name == variable
+        }
         _ => false,
     })
 }

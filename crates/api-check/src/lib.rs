@@ -17,7 +17,7 @@ mod sites;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use warptape_calls::{Call, Consumer, Family, LaunchId, Object, Op, ProcessId, ProgramId, Record};
+use warptape_calls::{BufferId, Call, Consumer, Family, LaunchId, Object, Op, ProcessId, ProgramId, Record};
 use warptape_findings::Finding;
 use warptape_launch::Touched;
 
@@ -33,6 +33,14 @@ pub trait Witness {
 
     /// A part of the check cannot be made. `why` is a whole sentence.
     fn notice(&mut self, why: &str);
+
+    /// Whether findings about this launch, or about none, are worth working out.
+    fn cares_about(&self, _launch: Option<u64>) -> bool {
+        true
+    }
+
+    /// Learns the host's name for a new buffer.
+    fn name(&mut self, _buffer: BufferId, _name: &Arc<str>) {}
 
     /// What a launch did with each of its arguments. It is asked only where the answer decides a finding.
     fn touched(&mut self, _launch: LaunchId) -> Option<Vec<Touched>> {
@@ -87,7 +95,7 @@ impl<W: Witness> Checker<W> {
     }
 
     fn call(&mut self, call: &Call) {
-        let made = Made { call, site: &self.sites.get(call.site) };
+        let made = Made { call, site: &self.sites.of(call) };
         let Self { witness, objects, failures, order, .. } = self;
         if self.partial {
             if call.failed() {
@@ -105,6 +113,9 @@ impl<W: Witness> Checker<W> {
         failures.succeeded(made, &uses, objects, witness);
         order.call(made, &uses, objects, witness);
         objects.apply(made, &uses);
+        if let (Op::CreateBuffer(buffer), Some(name)) = (&call.op, &made.site.name) {
+            witness.name(buffer.id, name);
+        }
         if let Op::Release { object: object @ (Object::Event(_) | Object::Queue(_)), .. } = call.op
             && !objects.is_held(object)
         {

@@ -50,7 +50,7 @@ impl<W: Witness> Checker<W> {
         let name = |buffer| self.objects.get(Object::Buffer(buffer))?.name();
         Some(Ticket {
             launch: launch.id.0,
-            site: self.sites.get(call.site).location.clone(),
+            site: self.sites.of(call).location.clone(),
             names: launch.args.iter().map(|arg| name(arg.as_ref()?.buffer()?)).collect(),
             trace: self.order.expect_trace(call.thread),
         })

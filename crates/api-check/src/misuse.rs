@@ -14,13 +14,17 @@ pub struct Misuse {
 
 pub fn find(made: Made, objects: &Objects, witness: &mut dyn Witness) -> Option<Misuse> {
     let mut late = None;
-    effects::each_named(&made.call.op, |object| late = late.take().or_else(|| released(made, object, objects)));
+    effects::each_named(&made.call.op, |object| {
+        late = late.take().or_else(|| released(made, object, objects))
+    });
     if let Some(finding) = late.or_else(|| arguments::released(made, objects)) {
         return Some(Misuse { finding, is_undefined: true });
     }
     let finding = match &made.call.op {
         Op::SetArg { .. } => arguments::misfit(made, objects, witness),
-        Op::Enqueue(Command { action: Action::Launch(launch), .. }) => arguments::unset(made, launch, objects),
+        Op::Enqueue(Command { action: Action::Launch(launch), .. }) => {
+            arguments::unset(made, launch, objects)
+        }
         Op::Enqueue(Command { action, .. }) => effects::transfers(action)
             .find_map(|(buffer, span, verb)| out_of_range(made, buffer, span, verb, objects)),
         Op::CreateBuffer(new) if new.kind == BufferKind::Plain => match new.backing {

@@ -8,7 +8,9 @@ use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use warptape_calls::{Action, Backing, BufferId, BufferKind, Command, KernelId, Object, Op, ProcessId, Value};
+use warptape_calls::{
+    Action, Backing, BufferId, BufferKind, Command, KernelId, Object, Op, ProcessId, Value,
+};
 use warptape_findings::{Finding, Severity};
 
 use crate::Made;
@@ -132,13 +134,21 @@ impl Objects {
     /// Follows a call that succeeded.
     pub fn apply(&mut self, made: Made, uses: &[Use]) {
         match &made.call.op {
-            &Op::CreateContext { context, .. } => self.add(made, Object::Context(context), None, Detail::None),
+            &Op::CreateContext { context, .. } => {
+                self.add(made, Object::Context(context), None, Detail::None)
+            }
             &Op::CreateQueue { queue, context, .. } => self.add_to(made, Object::Queue(queue), context),
-            &Op::CreateSampler { sampler, context, .. } => self.add_to(made, Object::Sampler(sampler), context),
-            &Op::CreateProgram { program, context, .. } => self.add_to(made, Object::Program(program), context),
+            &Op::CreateSampler { sampler, context, .. } => {
+                self.add_to(made, Object::Sampler(sampler), context)
+            }
+            &Op::CreateProgram { program, context, .. } => {
+                self.add_to(made, Object::Program(program), context)
+            }
             &Op::CreateUserEvent { event, context } => self.add_to(made, Object::Event(event), context),
             Op::CreateBuffer(buffer) => self.add_buffer(made, buffer),
-            Op::CreateKernels(kernels) => kernels.iter().for_each(|kernel| self.add_kernel(made, kernel, None)),
+            Op::CreateKernels(kernels) => {
+                kernels.iter().for_each(|kernel| self.add_kernel(made, kernel, None))
+            }
             Op::CloneKernel { kernel, from } => self.add_kernel(made, kernel, Some(*from)),
             Op::SetArg { .. } => self.set_argument(made),
             &Op::Retain(object) => self.retain(made, object),
@@ -187,7 +197,16 @@ impl Objects {
         let (created, process) = (made.site.clone(), made.call.process);
         self.entities.insert(
             object,
-            Entity { created, process, references: 1, dependents: 0, parent, released: None, is_lent: false, detail },
+            Entity {
+                created,
+                process,
+                references: 1,
+                dependents: 0,
+                parent,
+                released: None,
+                is_lent: false,
+                detail,
+            },
         );
     }
 
@@ -211,14 +230,20 @@ impl Objects {
             name: new.name.as_str().into(),
             args: args.unwrap_or_else(|| vec![Argument::default(); new.params.len()]),
         };
-        self.add(made, Object::Kernel(new.id), Some(Object::Program(new.program)), Detail::Kernel(kernel.into()));
+        self.add(
+            made,
+            Object::Kernel(new.id),
+            Some(Object::Program(new.program)),
+            Detail::Kernel(kernel.into()),
+        );
     }
 
     fn set_argument(&mut self, made: Made) {
         let Op::SetArg { kernel, index, ref value, .. } = made.call.op else { return };
         let was_alive = matches!(*value, Value::Buffer(buffer) | Value::Pointer { buffer, .. }
             if self.get(Object::Buffer(buffer)).is_some_and(|entity| !entity.is_dead()));
-        if let Some(Entity { detail: Detail::Kernel(kernel), .. }) = self.entities.get_mut(&Object::Kernel(kernel))
+        if let Some(Entity { detail: Detail::Kernel(kernel), .. }) =
+            self.entities.get_mut(&Object::Kernel(kernel))
             && let Some(argument) = kernel.args.get_mut(index as usize)
         {
             *argument = Argument { site: Some(made.site.clone()), failed: made.call.failed(), was_alive };
@@ -227,7 +252,9 @@ impl Objects {
 
     /// A forked child counts its own copy, which the parent's must not follow.
     fn own(&mut self, made: Made, object: Object) -> Option<&mut Entity> {
-        self.entities.get_mut(&object).filter(|entity| entity.process == made.call.process && !entity.is_dead())
+        self.entities
+            .get_mut(&object)
+            .filter(|entity| entity.process == made.call.process && !entity.is_dead())
     }
 
     fn retain(&mut self, made: Made, object: Object) {
@@ -273,7 +300,9 @@ impl Objects {
         let note = |((_, noun), objects): ((_, &str), Vec<Object>)| {
             let first = *objects.iter().min()?;
             let size = |object: &Object| match *object {
-                Object::Buffer(id) => self.buffer(id).filter(|buffer| buffer.root == id).map_or(0, |it| it.size),
+                Object::Buffer(id) => {
+                    self.buffer(id).filter(|buffer| buffer.root == id).map_or(0, |it| it.size)
+                }
                 _ => 0,
             };
             let bytes = match objects.iter().map(size).fold(0, u64::saturating_add) {

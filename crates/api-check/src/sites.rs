@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use warptape_calls::{Call, Frame, Language, SiteId, SourceLine};
+use warptape_calls::{Call, Frame, Language, Op, SiteId, SourceLine};
 use warptape_findings::{Finding, Kind, Location, Related, Severity};
+use warptape_model::Wrappers;
 
 use crate::handling::{self, Handling};
 
@@ -15,9 +16,16 @@ const MAX_SITES: usize = 1 << 16;
 
 #[derive(Default)]
 pub struct Sites {
-    known: FxHashMap<SiteId, Arc<Site>>,
+    known: FxHashMap<SiteId, Known>,
     ages: VecDeque<SiteId>,
     unknown: Arc<Site>,
+    wrappers: Option<Wrappers>,
+}
+
+enum Known {
+    /// It waits for its first call, which says what it is a site of.
+    New(warptape_calls::Site),
+    Read(Arc<Site>),
 }
 
 #[derive(Default)]
@@ -51,15 +59,22 @@ pub enum Maker {
 
 impl Sites {
     pub fn add(&mut self, site: &warptape_calls::Site) {
-        self.known.insert(site.id, Arc::new(Site::new(site)));
+        self.known.insert(site.id, Known::New(site.clone()));
         self.ages.push_back(site.id);
         if self.ages.len() > MAX_SITES {
             self.ages.pop_front().map(|oldest| self.known.remove(&oldest));
         }
     }
 
-    pub fn get(&self, id: SiteId) -> Arc<Site> {
-        self.known.get(&id).unwrap_or(&self.unknown).clone()
+    pub fn of(&mut self, call: &Call) -> Arc<Site> {
+        let Some(known) = self.known.get_mut(&call.site) else { return self.unknown.clone() };
+        let wrappers = self.wrappers.get_or_insert_with(|| Wrappers::from_env().unwrap_or_default());
+        let site = match known {
+            Known::New(site) => Arc::new(Site::new(site, call, wrappers)),
+            Known::Read(site) => return site.clone(),
+        };
+        *known = Known::Read(site.clone());
+        site
     }
 }
 
@@ -70,8 +85,9 @@ fn location(frame: &Frame) -> Option<Location> {
 }
 
 impl Site {
-    fn new(site: &warptape_calls::Site) -> Self {
-        let (Some(inner), Some(user)) = (site.frames.first(), site.user_frame()) else {
+    fn new(site: &warptape_calls::Site, call: &Call, wrappers: &Wrappers) -> Self {
+        let own = wrappers.user_frames(site);
+        let (Some(inner), Some(user)) = (site.frames.first(), own.first()) else {
             return Self::default();
         };
         let maker = match inner {
@@ -81,16 +97,16 @@ impl Site {
             Frame { line: Some(_), .. } => Maker::Header,
             _ => Maker::Library,
         };
-        let mut outer = site.frames.iter().skip_while(|frame| !std::ptr::eq(*frame, user)).skip(1);
+        let makes_buffers = matches!(call.op, Op::CreateBuffer(_));
         let module = user.module.rsplit('/').next().unwrap_or_default();
         let function = user.function.as_ref().map(|name| format!("`{name}` at ")).unwrap_or_default();
         Self {
             location: location(user).map(Arc::new),
-            caller: outer.find(|frame| !frame.is_library()).and_then(location),
+            caller: own.get(1).copied().and_then(location),
             address: format!("{function}{module}+{:#x}", user.offset),
             maker,
             source: inner.line.clone().filter(|_| !inner.is_library()),
-            name: None,
+            name: makes_buffers.then(|| wrappers.variable(site, &call.function)).flatten().map(Arc::from),
         }
     }
 
@@ -108,7 +124,13 @@ impl Site {
     }
 
     /// An `api` finding here. `key` tells it from others at this place.
-    pub fn finding(&self, severity: Severity, key: &str, message: String, label: impl Into<String>) -> Finding {
+    pub fn finding(
+        &self,
+        severity: Severity,
+        key: &str,
+        message: String,
+        label: impl Into<String>,
+    ) -> Finding {
         let mut finding = Finding::new(Kind::Api, severity, message);
         (finding.location, finding.label) = (self.location.as_deref().cloned(), label.into());
         finding.key = format!("{key}{}", self.identity().1);

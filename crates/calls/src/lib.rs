@@ -113,7 +113,8 @@ pub enum Status {
         code: i32,
         name: Cow<'static, str>,
     },
-    /// The call has not returned. On a tape this is a launch during which the process died.
+    /// The call has not returned. On a tape the process died during it: it is a launch, or was given an object
+    /// that had been released.
     Unfinished,
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use warptape_engine::{Event, EventKind, Pace, Rewind, Run, Setup, Stop, Undefined, Waiting};
 use warptape_findings::{Check, Finding, Whereabouts};
-use warptape_launch::LaunchState;
+use warptape_launch::{Arg, LaunchState};
 use warptape_passes::Probe;
 
 use crate::kernels::{Kernel, Kernels, Variant};
@@ -44,12 +44,18 @@ impl Emulator {
 
     /// A state that does not fit its kernel is reported as unsupported.
     pub fn run(&self, state: &mut LaunchState, control: &Control) -> Outcome {
+        self.run_tracing(state, control, false)
+    }
+
+    /// With `traces`, it also gives [`Outcome::touched`].
+    pub fn run_tracing(&self, state: &mut LaunchState, control: &Control, traces: bool) -> Outcome {
         let Options { checks, threads, seed } = self.options;
         let (kernel, Control { interrupt, groups_done }) = (self.kernels.get(&state.launch), control);
         let pace = Pace { threads, warm_up: self.warm_up, interrupt, groups_done };
         let runs_again = [Check::Uninit, Check::Nan, Check::Overflow, Check::Order];
         let setup = Setup {
             seed,
+            traces,
             undefined: if checks.has(Check::Uninit) { Undefined::Track } else { Undefined::Ignore },
             screens: checks.has(Check::Race),
             rewinds: runs_again.iter().any(|&check| checks.has(check)) || kernel.wants_rewind(&state.memory),
@@ -104,6 +110,10 @@ impl Emulator {
         let (log, checks) = (scene.run.log(), self.options.checks);
         let mut outcome =
             Outcome { printed: log.printed.clone(), completed: stop == Stop::Finished, ..Outcome::default() };
+        if outcome.completed && scene.run.setup().traces {
+            let touched = |arg: &Arg| arg.view().map(|view| log.trace.within(view)).unwrap_or_default();
+            outcome.touched = Some(scene.launch.args.iter().map(touched).collect());
+        }
         let gap = |what: &str, site| unsupported(&scene.module.debug, &scene.launch.kernel, what, site);
         for event in &log.events {
             if checks.has(Check::Memory)

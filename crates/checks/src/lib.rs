@@ -46,4 +46,6 @@ pub struct Outcome {
     pub interrupted: Vec<Whereabouts>,
     /// Whether every work-item ran to its end.
     pub completed: bool,
+    /// What a launch that was traced, and ran to its end, did with each of its arguments.
+    pub touched: Option<Vec<warptape_launch::Touched>>,
 }

@@ -1,5 +1,6 @@
 //! The `warptape` command. Each subcommand is a file under `commands`; the modules beside it are what they share.
 
+mod api_check;
 mod commands;
 mod loader;
 mod modelling;

@@ -8,8 +8,8 @@ use std::thread;
 use std::time::Duration;
 
 use warptape_checks::{Control, Emulator, Options, Outcome};
-use warptape_findings::{Interrupted, Location, Related};
-use warptape_launch::LaunchState;
+use warptape_findings::{Interrupted, Location};
+use warptape_launch::{LaunchState, Touched};
 use warptape_relay::Settings;
 use warptape_report::Report;
 
@@ -96,12 +96,7 @@ impl Supervisor {
         report.launches += 1;
         let site = (!outcome.findings.is_empty()).then(site).flatten();
         for mut finding in outcome.findings.drain(..) {
-            finding.related.extend(site.clone().map(|location| Related {
-                role: "launched from".into(),
-                location,
-                label: format!("launch {number} was made here"),
-                work_item: None,
-            }));
+            finding.launched_at.clone_from(&site);
             finding.launch = Some(number);
             report.add_finding(finding);
         }
@@ -114,6 +109,11 @@ impl Supervisor {
             report.interrupted.push(Interrupted { kernel, launch: number, places });
         }
         outcome
+    }
+
+    /// Runs a launch only to learn what it touches.
+    pub fn trace(&self, state: &mut LaunchState) -> Option<Vec<Touched>> {
+        self.emulator.run_tracing(state, &CONTROL, true).touched
     }
 
     /// The status to end with, once the user has asked to stop. Run no further launch then.

@@ -31,6 +31,7 @@ mod run;
 mod schedule;
 mod screen;
 mod target;
+mod trace;
 
 use warptape_ir::SiteId;
 
@@ -41,6 +42,7 @@ pub use observer::{Observer, Region, Touch};
 pub use parallel::{Pace, Rewind};
 pub use plan::{Object, ObjectId, ObjectKind, Setup, Undefined};
 pub use run::{Fuel, Run, Stop, Waiting};
+pub use trace::Trace;
 
 /// Something that the engine cannot do.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,6 +7,7 @@ use warptape_ir::{Origin, SiteId};
 
 use crate::observer::Region;
 use crate::plan::ObjectId;
+use crate::trace::Trace;
 
 /// The most that one launch prints. Devices keep 1 to 16 MiB.
 pub const MAX_PRINTED_BYTES: usize = 64 << 20;
@@ -90,6 +91,8 @@ pub struct Log {
     pub read_undefined: bool,
     /// The regions in which the screen could not rule out a race.
     pub suspects: BTreeSet<Region>,
+    /// Empty unless the [`Setup`](crate::Setup) asks for it.
+    pub trace: Trace,
     positions: FxHashMap<Key, usize>,
     /// The turn of each batch that printed, and where its text ends.
     printers: Vec<(u64, usize)>,
@@ -122,6 +125,7 @@ impl Log {
         events.into_iter().for_each(|event| self.add(event.clone()));
         let mut texts = Vec::new();
         for log in logs {
+            self.trace.absorb(&log.trace);
             self.read_undefined |= log.read_undefined;
             self.suspects.extend(&log.suspects);
             let starts = [0].into_iter().chain(log.printers.iter().map(|printer| printer.1));

@@ -38,6 +38,8 @@ pub struct Setup {
     /// Whether [`Run::finish`](crate::Run::finish) screens for races, and whether it can be rewound.
     pub screens: bool,
     pub rewinds: bool,
+    /// Whether the log keeps a [`Trace`](crate::Trace).
+    pub traces: bool,
 }
 
 /// What to do about the definedness of memory.

@@ -116,6 +116,10 @@ impl Run {
         (self.current, self.log) = (Some(machine.batch), machine.log);
     }
 
+    pub fn setup(&self) -> Setup {
+        self.plan.setup
+    }
+
     pub fn log(&self) -> &Log {
         &self.log
     }

@@ -26,7 +26,7 @@ const BLOCK: usize = 32;
 const PAGE: usize = 32 * BLOCK;
 
 /// How a cell is used. Reads go with reads and atomics with atomics; a write is both, and goes with nothing.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Use(u16);
 
 impl Use {

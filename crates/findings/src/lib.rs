@@ -17,6 +17,8 @@ pub struct Finding {
     pub kernel: Option<String>,
     /// The number of the first launch that it happened in.
     pub launch: Option<u64>,
+    /// The host's line that made that launch, for a finding inside a kernel.
+    pub launched_at: Option<Location>,
     /// How often it happened, over all work-items.
     pub count: u64,
     pub location: Option<Location>,
@@ -41,6 +43,7 @@ impl Finding {
             message,
             kernel: None,
             launch: None,
+            launched_at: None,
             count: 1,
             location: None,
             label: String::new(),

@@ -36,6 +36,17 @@ pub struct Launch {
     pub args: Vec<Arg>,
 }
 
+impl Launch {
+    /// Gives each buffer the host's name for it. `name` is given the argument's position too.
+    pub fn name_buffers(&mut self, name: impl Fn(usize, &BufferView) -> Option<String>) {
+        for (index, arg) in self.args.iter_mut().enumerate() {
+            if let Arg::Buffer(view) | Arg::Interior { view, .. } = arg {
+                view.name = name(index, view);
+            }
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Arg {
     /// A scalar, a vector or a struct.

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use warptape_ir::ValidModule;
+use warptape_calls::ProgramId;
+use warptape_ir::{Param, ParamKind, ValidModule};
 use warptape_opencl_c::{Binary, BuildError, Request, Unit};
 use warptape_tape::{Catalog, Code, Content, Form, Part, Program, Tape};
 
@@ -16,6 +17,7 @@ pub struct Programs<'a> {
     catalog: &'a Catalog<'a>,
     edit: Option<Edit>,
     modules: HashMap<Content, Result<Arc<ValidModule>, String>>,
+    sizes: HashMap<(ProgramId, String), Vec<Option<u64>>>,
 }
 
 struct Edit {
@@ -44,7 +46,7 @@ pub(crate) struct Resolved {
 
 impl<'a> Programs<'a> {
     pub fn new(catalog: &'a Catalog<'a>) -> Self {
-        Self { catalog, edit: None, modules: HashMap::new() }
+        Self { catalog, edit: None, modules: HashMap::new(), sizes: HashMap::new() }
     }
 
     /// Puts `source` in place of the source of the kernels that it names, or `always`. It is built with the
@@ -139,6 +141,26 @@ impl<'a> Programs<'a> {
             self.modules.insert(stored, built);
         }
         self.modules[&stored].clone().map_err(Halt::Unsupported)
+    }
+
+    /// The size of a parameter that is passed by value, if its program can be compiled.
+    pub fn parameter_size(&mut self, program: ProgramId, kernel: &str, index: usize) -> Option<u64> {
+        let key = (program, kernel.to_owned());
+        if !self.sizes.contains_key(&key) {
+            let sizes = self.parameter_sizes(program, kernel).unwrap_or_default();
+            self.sizes.insert(key.clone(), sizes);
+        }
+        *self.sizes[&key].get(index)?
+    }
+
+    fn parameter_sizes(&self, program: ProgramId, kernel: &str) -> Option<Vec<Option<u64>>> {
+        let code =
+            Code { kernel: kernel.into(), params: Vec::new(), program: self.catalog.program(program).ok()?? };
+        let size = |param: &Param| match param.kind {
+            ParamKind::Scalars { size, .. } | ParamKind::Struct { size } => Some(size),
+            _ => None,
+        };
+        Some(self.compile(&code).ok()?.kernel(kernel)?.params.iter().map(size).collect())
     }
 
     /// The module of a kernel's program.

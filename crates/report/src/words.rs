@@ -66,13 +66,16 @@ pub fn occasion(launch: Option<u64>, kernel: Option<&str>) -> Option<String> {
     }
 }
 
-/// ``in launch 3 of `reduce`, group 0; 4,096 times in all``
+/// ``in launch 3 of `reduce` (main.c:88), group 0; 4,096 times in all``
 pub fn circumstances(finding: &Finding) -> Option<String> {
-    let first =
-        occasion(finding.launch, finding.kernel.as_deref()).map(|occasion| match &finding.work_item {
-            Some(item) => format!("{occasion}, group {}", id(&item.group)),
-            None => occasion,
-        });
+    let first = occasion(finding.launch, finding.kernel.as_deref()).map(|occasion| {
+        let site = finding
+            .launched_at
+            .as_ref()
+            .map(|at| format!(" ({}:{})", at.file.rsplit('/').next().unwrap_or_default(), at.line));
+        let group = finding.work_item.as_ref().map(|item| format!(", group {}", id(&item.group)));
+        [Some(occasion), site, group].into_iter().flatten().collect::<String>()
+    });
     let repeats = (finding.count > 1).then(|| format!("{} times in all", thousands(finding.count)));
     first.into_iter().chain(repeats).reduce(|first, repeats| format!("{first}; {repeats}"))
 }

@@ -4,6 +4,7 @@
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use warptape_api_check::live::Ticket;
 use warptape_checks::{Control, Emulator, Options, Outcome};
 use warptape_findings::{self as findings, Check, Location, Unsupported};
 use warptape_launch::{Arg, BufferAccess, LaunchState};
@@ -34,9 +35,12 @@ pub fn get() -> &'static Runner {
     })
 }
 
-pub fn next_launch_number() -> u64 {
+/// For the launch that this thread is enqueuing. Without the recorder, it has a number and no more.
+pub fn ticket() -> Ticket {
     static NEXT: AtomicU64 = AtomicU64::new(1);
-    NEXT.fetch_add(1, Ordering::Relaxed)
+    let (launch, mut ticket) = (NEXT.fetch_add(1, Ordering::Relaxed), None);
+    host::recorder::exchange(|exchange| ticket = exchange.ticket.take());
+    ticket.unwrap_or(Ticket { launch, site: None, names: Vec::new(), trace: None })
 }
 
 impl Runner {
@@ -47,32 +51,38 @@ impl Runner {
 
     /// Makes the run incomplete.
     pub fn unsupported(&self, message: String) {
+        host::recorder::exchange(|exchange| exchange.unsupported = true);
         self.send_gap(&gap(message));
     }
 
     /// A launch that cannot be emulated is reported, and the program goes on with what it wrote so far.
-    pub fn launch(&self, number: u64, state: &mut LaunchState) -> Result<(), Interrupted> {
+    pub fn launch(&self, ticket: &Ticket, state: &mut LaunchState) -> Result<(), Interrupted> {
         let control = Control::default();
-        let Some(relay) = self.relay else { return self.run(number, state, &control) };
+        let Some(relay) = self.relay else { return self.run(ticket, state, &control) };
         let running = Running {
             kernel: &state.launch.kernel.clone(),
-            launch: number,
+            launch: ticket.launch,
             groups: state.launch.geometry.group_count(),
             groups_done: &control.groups_done,
             interrupt: &control.interrupt,
         };
-        relay.watch(running, || self.run(number, state, &control))
+        relay.watch(running, || self.run(ticket, state, &control))
     }
 
-    fn run(&self, number: u64, state: &mut LaunchState, control: &Control) -> Result<(), Interrupted> {
-        let outcome =
-            host::catch_panic(|| host::isolated(EMULATOR_STACK, || self.emulator.run(state, control)));
+    fn run(&self, ticket: &Ticket, state: &mut LaunchState, control: &Control) -> Result<(), Interrupted> {
+        let (number, traces) = (ticket.launch, ticket.trace.is_some());
+        let outcome = host::catch_panic(|| {
+            host::isolated(EMULATOR_STACK, || self.emulator.run_tracing(state, control, traces))
+        });
         let outcome = outcome.unwrap_or_else(|panic| Outcome {
             unsupported: vec![gap(format!(
                 "cannot emulate the launch, because of a bug in warptape: {panic}"
             ))],
             ..Outcome::default()
         });
+        if let Some(trace) = &ticket.trace {
+            _ = trace.set(outcome.touched);
+        }
         if !outcome.completed {
             define_outputs(state);
         }
@@ -83,7 +93,7 @@ impl Runner {
         }
         let kernel = &state.launch.kernel;
         for mut finding in outcome.findings {
-            finding.launch = Some(number);
+            (finding.launch, finding.launched_at) = (Some(number), ticket.site.as_deref().cloned());
             match self.relay {
                 Some(relay) => relay.finding(&finding),
                 None => say(&finding.message, finding.location.as_ref()),

@@ -30,9 +30,11 @@ struct Side<'a> {
 impl<'a> Side<'a> {
     fn new(access: &'a Access, witness: &mut dyn Witness) -> Self {
         let traced = match (&access.work.launch, access.used.reach) {
-            (Some(launch), Reach::Argument(index)) => {
-                launch.trace.get_or_init(|| witness.touched(launch.id)).as_ref().and_then(|all| all.get(index))
-            }
+            (Some(launch), Reach::Argument(index)) => launch
+                .trace
+                .get_or_init(|| witness.touched(launch.id))
+                .as_ref()
+                .and_then(|all| all.get(index)),
             _ => None,
         };
         Self { access, traced }
@@ -70,7 +72,10 @@ impl<'a> Side<'a> {
 }
 
 /// The first bytes that two sorted lists share.
-fn first_shared(mut ours: impl Iterator<Item = Range<u64>>, mut theirs: impl Iterator<Item = Range<u64>>) -> Option<Range<u64>> {
+fn first_shared(
+    mut ours: impl Iterator<Item = Range<u64>>,
+    mut theirs: impl Iterator<Item = Range<u64>>,
+) -> Option<Range<u64>> {
     let (mut a, mut b) = (ours.next()?, theirs.next()?);
     loop {
         let shared = a.start.max(b.start)..a.end.min(b.end);
@@ -89,17 +94,36 @@ fn title(work: &Work) -> String {
     }
 }
 
-pub fn between(pair: &[Access; 2], is_unsure: bool, objects: &Objects, witness: &mut dyn Witness) -> Option<Finding> {
+pub fn between(
+    pair: &[Access; 2],
+    is_unsure: bool,
+    objects: &Objects,
+    witness: &mut dyn Witness,
+) -> Option<Finding> {
     use Touch::*;
-    let [earlier, later] = pair.each_ref().map(|access| Side::new(access, witness));
-    let clashes = [(Write, Read), (Write, Write), (Read, Write), (Write, Atomic), (Atomic, Write), (Atomic, Read), (Read, Atomic)];
-    let (first, second, bytes) = clashes
-        .into_iter()
-        .find_map(|(first, second)| Some((first, second, first_shared(earlier.ranges(first), later.ranges(second))?)))?;
-
     let (old, new, used) = (&*pair[0].work, &*pair[1].work, pair[1].used);
+    let launch = new.launch.as_ref().or(old.launch.as_ref());
+    if !witness.cares_about(launch.map(|launch| launch.id.0)) {
+        return None;
+    }
+    let [earlier, later] = pair.each_ref().map(|access| Side::new(access, witness));
+    let clashes = [
+        (Write, Read),
+        (Write, Write),
+        (Read, Write),
+        (Write, Atomic),
+        (Atomic, Write),
+        (Atomic, Read),
+        (Read, Atomic),
+    ];
+    let (first, second, bytes) = clashes.into_iter().find_map(|(first, second)| {
+        Some((first, second, first_shared(earlier.ranges(first), later.ranges(second))?))
+    })?;
+
     let (memory, bytes) = match used.store {
-        Store::Host(_) => ("the host's memory".to_owned(), format!("{} bytes of it", bytes.end - bytes.start)),
+        Store::Host(_) => {
+            ("the host's memory".to_owned(), format!("{} bytes of it", bytes.end - bytes.start))
+        }
         Store::Buffer(_) => {
             let start = objects.buffer(used.buffer).map_or(0, |buffer| buffer.offset);
             let bytes = bytes.start.saturating_sub(start)..bytes.end.saturating_sub(start);
@@ -107,18 +131,20 @@ pub fn between(pair: &[Access; 2], is_unsure: bool, objects: &Objects, witness: 
         }
     };
     let (does, did) = (later.verb(second), earlier.verb(first));
-    let message = format!("{} {does} {memory}, and nothing orders it after {}, which {did} it", title(new), title(old));
+    let message =
+        format!("{} {does} {memory}, and nothing orders it after {}, which {did} it", title(new), title(old));
     let is_exact = earlier.is_exact() && later.is_exact();
     let severity = if is_exact && !is_unsure { Severity::Error } else { Severity::Warning };
     let (place, address) = old.site.identity();
     let key = place.map_or(address.to_owned(), |at| format!("{}:{}:{}", at.file, at.line, at.column));
-    let mut finding = new.site.finding(severity, &key, message, format!("{does} {bytes}, on queue {}", new.queue));
+    let mut finding =
+        new.site.finding(severity, &key, message, format!("{does} {bytes}, on queue {}", new.queue));
     finding.kind = Kind::Unordered;
     if finding.location.is_none() {
         finding.notes.push(format!("they share {bytes}"));
     }
     old.site.explain(&mut finding, "unordered command", format!("{did} them, on queue {}", old.queue));
-    if let Some(launch) = new.launch.as_ref().or(old.launch.as_ref()) {
+    if let Some(launch) = launch {
         (finding.kernel, finding.launch) = (Some(launch.kernel.to_string()), Some(launch.id.0));
     }
     if pair[0].used.buffer != used.buffer {
@@ -126,10 +152,14 @@ pub fn between(pair: &[Access; 2], is_unsure: bool, objects: &Objects, witness: 
         finding.notes.push(format!("the earlier command names {other}, which shares these bytes"));
     }
     if !is_exact {
-        finding.notes.push("only a launch's arguments are known here, and it may touch a part of them".into());
+        finding
+            .notes
+            .push("only a launch's arguments are known here, and it may touch a part of them".into());
     }
     if is_unsure {
-        finding.notes.push("the program can enqueue through an extension, which may order them unseen".into());
+        finding
+            .notes
+            .push("the program can enqueue through an extension, which may order them unseen".into());
     }
     let queues = match old.queue == new.queue && new.out_of_order {
         true => format!("queue {} runs its commands in any order", new.queue),

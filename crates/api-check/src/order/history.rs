@@ -55,7 +55,13 @@ pub struct History {
 }
 
 impl Work {
-    pub fn new(made: Made, command: &Command, out_of_order: bool, trace: Option<Arc<Trace>>, objects: &Objects) -> Self {
+    pub fn new(
+        made: Made,
+        command: &Command,
+        out_of_order: bool,
+        trace: Option<Arc<Trace>>,
+        objects: &Objects,
+    ) -> Self {
         let launch = made.call.launch().map(|launch| Launch {
             id: launch.id,
             kernel: objects.kernel(launch.kernel).map(|kernel| kernel.name.clone()).unwrap_or_default(),

@@ -139,7 +139,8 @@ impl Order {
     pub fn forget(&mut self, object: Object, objects: &Objects) {
         match object {
             Object::Event(event) => {
-                let is_due = objects.get(object).is_some_and(|event| event.is_lent) && !self.has_completed(event);
+                let is_due =
+                    objects.get(object).is_some_and(|event| event.is_lent) && !self.has_completed(event);
                 // A callback that is due will name it.
                 if !is_due {
                     self.events.remove(&event);
@@ -154,7 +155,14 @@ impl Order {
         matches!(self.events.get(&event), Some(Some(point)) if self.chains.has_completed(&point.clock))
     }
 
-    fn enqueue(&mut self, made: Made, command: &Command, uses: &[Use], objects: &Objects, witness: &mut dyn Witness) {
+    fn enqueue(
+        &mut self,
+        made: Made,
+        command: &Command,
+        uses: &[Use],
+        objects: &Objects,
+        witness: &mut dyn Witness,
+    ) {
         let call = made.call;
         let trace = call.launch().and_then(|_| self.traces.remove(&call.thread));
         // Nothing is known of a queue that an extension made.

@@ -9,6 +9,7 @@ use warptape_replay::{Halt, History, Programs, each_launch, host_location, launc
 use warptape_report::{Report, escape};
 use warptape_tape::{Catalog, Listed, Memory};
 
+use crate::api_check::{BufferNames, Playback};
 use crate::options::CheckOptions;
 use crate::status::{Failure, Status};
 use crate::supervisor::Supervisor;
@@ -28,6 +29,7 @@ struct Checking<'a> {
     supervisor: Supervisor,
     follows_definedness: bool,
     report: Report,
+    names: BufferNames,
 }
 
 impl Check {
@@ -42,7 +44,14 @@ impl Check {
             supervisor: Supervisor::new(settings, selection.count(&catalog)?),
             follows_definedness: settings.checks.has(Kind::Uninit),
             report: Report::default(),
+            names: BufferNames::new(),
         };
+        if settings.checks.has(Kind::Api) {
+            let Checking { catalog, programs, supervisor, report, names, .. } = &mut checking;
+            let playback =
+                Playback { catalog, programs, supervisor, report, names, launch: selection.launch };
+            playback.play().map_err(|error| selection.file.failure(error))?;
+        }
         let mut passed_over = 0;
         let walked = each_launch(&catalog, selection.launch.map(LaunchId), |listed, history| {
             let checked = match &listed.memory {
@@ -73,6 +82,7 @@ impl Checking<'_> {
     fn launch(&mut self, listed: &Listed, memory: &Memory, history: &mut History) -> Result<(), Halt> {
         let known = self.follows_definedness.then_some(&*history);
         let mut state = launch_state(&mut self.programs, listed, memory, known)?;
+        state.launch.name_buffers(|_, view| Some(self.names.get(&view.number?)?.to_string()));
         let site = || host_location(self.catalog, listed.begun.call.site).ok().flatten();
         let outcome = self.supervisor.run(&mut state, listed.id.0, site, &mut self.report);
         if !outcome.printed.is_empty() {

@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use warptape_findings::Check;
 use warptape_relay::Library;
 use warptape_tape::recording::Config;
 
 use crate::options::CheckOptions;
 use crate::program::Program;
-use crate::recording::Recording;
+use crate::recording::{self, Recording};
 use crate::status::{Failure, Status};
 
 #[derive(clap::Args)]
@@ -27,8 +28,12 @@ impl Run {
     pub fn execute(self) -> Result<Status, Failure> {
         let reporter = self.check.reporter()?;
         let mut program = Program::new(&self.command)?;
-        program.use_virtual_device(&self.check.settings())?;
+        let settings = self.check.settings();
+        program.use_virtual_device(&settings)?;
         let config = Config { emulated: true, ..Config::default() };
+        if self.record.is_none() && settings.checks.has(Check::Api) {
+            recording::attach(&mut program, &config)?;
+        }
         let recording =
             self.record.map(|path| Recording::start(&mut program, &path, None, config)).transpose()?;
         let ended = program.run(Library::VirtualDevice)?;

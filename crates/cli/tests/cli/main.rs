@@ -1,5 +1,6 @@
 //! Runs the real binary on real programs.
 
+mod api;
 mod installation;
 mod programs;
 mod reporting;

@@ -42,6 +42,9 @@ impl Machine<'_> {
 
     #[inline(always)]
     pub(super) fn screen(&mut self, target: &Target, usage: Use) {
+        if self.plan.setup.traces {
+            self.log.trace.mark(target, &self.scratch.offsets, usage);
+        }
         if let Some(screen) = &mut self.screen
             && screen.covers(target.id)
         {

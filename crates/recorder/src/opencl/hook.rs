@@ -4,9 +4,10 @@ use std::ffi::c_void;
 
 use opencl_sys::{CL_INVALID_OPERATION, CL_SUCCESS};
 use warptape_calls::{Action, Call, Command, EventId, Object, Op, Record, SiteId, Status, opencl};
+use warptape_tape::{Begun, Entry};
 
 use super::Handle;
-use super::objects::{Entity, Event, Objects, objects};
+use super::objects::{Entity, Event, MET_RELEASED, Objects, objects};
 use crate::peek;
 use crate::recorder::Recorder;
 
@@ -98,10 +99,16 @@ impl<F> Hook<F> {
         recorder.guard(|| {
             let listed = opencl::is_listed(&recorder.config.hooks, self.function);
             let site = if listed { recorder.site() } else { SiteId::UNKNOWN };
+            MET_RELEASED.set(false);
             let call = recorder.call(self.function, site, describe(recorder));
             let call = Call { status_given: self.status_given, ..call };
             if listed {
                 recorder.enter(&call);
+                // A released handle may well crash the platform, so the tape has the call first, as of a launch.
+                if MET_RELEASED.get() && call.launch().is_none() {
+                    let begun = Begun { call: call.clone(), kernel: String::new(), omitted: None };
+                    recorder.write(&Entry::Begun(Box::new(begun)));
+                }
             }
             Entered { recorder, call, listed }
         })
@@ -216,9 +223,10 @@ impl<F> Hook<F> {
         let mut counted = false;
         let entered = self.enter(|_| {
             let mut objects = objects();
+            let object = objects.object::<E>(handle);
             let remaining = E::table(&mut objects).release(handle);
             counted = remaining.is_some();
-            Op::Release { object: objects.object::<E>(handle), remaining: remaining.unwrap_or(0) }
+            Op::Release { object, remaining: remaining.unwrap_or(0) }
         });
         let (result, code) = self.forward();
         if let Some(entered) = entered {

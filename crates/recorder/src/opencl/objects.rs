@@ -1,6 +1,7 @@
 //! Our picture of the program's objects, by handle. One that was released is remembered until its handle is
 //! reused or a few thousand more have gone, so that a late use can be named and memory stays bounded.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, LazyLock};
 
@@ -18,6 +19,11 @@ use crate::lock::{Lock, Locked};
 use crate::recorder::Recorder;
 
 const MAX_RELEASED: usize = 4096;
+
+thread_local! {
+    /// Set when this thread asks for the number of a handle that the program has released.
+    pub static MET_RELEASED: Cell<bool> = const { Cell::new(false) };
+}
 
 pub fn objects() -> Locked<'static, Objects> {
     static OBJECTS: LazyLock<Lock<Objects>> = LazyLock::new(Lock::default);
@@ -162,7 +168,9 @@ impl<E: Entity> Table<E> {
     }
 
     pub fn id(&self, handle: Handle) -> E::Id {
-        self.slot(handle).map(|slot| slot.id).unwrap_or_default()
+        let slot = self.slot(handle);
+        MET_RELEASED.set(MET_RELEASED.get() || slot.is_some_and(|slot| slot.references == 0));
+        slot.map(|slot| slot.id).unwrap_or_default()
     }
 
     pub fn get(&self, handle: Handle) -> Option<&E> {

@@ -1,6 +1,7 @@
 //! Living in someone else's process, with its stacks, floating-point modes, and stdout.
 
 mod float_mode;
+pub mod recorder;
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};

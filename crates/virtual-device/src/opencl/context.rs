@@ -28,6 +28,7 @@ pub fn listed_device(count: cl_uint, devices: In<Handle>) -> Result<Handle> {
 
 /// `notify` is for errors at run time. Ours go to the report, so it is never called.
 pub fn create(properties: In<u64>, device: Result<Handle>, notify: HostPtr, data: HostPtr) -> Result<Handle> {
+    crate::host::recorder::find();
     let properties = properties.properties();
     for (name, value) in raw::pairs(&properties, CL_INVALID_PROPERTY)? {
         match name as cl_context_properties {

@@ -106,7 +106,10 @@ impl Object<Kernel> {
         let argument = match self.param(index)?.kind {
             ParamKind::Scalars { size, .. } | ParamKind::Struct { size } => {
                 require(!value.is_null(), CL_INVALID_ARG_VALUE)?;
-                require(given as u64 == size, CL_INVALID_ARG_SIZE)?;
+                if given as u64 != size {
+                    crate::host::recorder::exchange(|exchange| exchange.parameter_size = Some(size));
+                    return Err(CL_INVALID_ARG_SIZE);
+                }
                 Argument::Bytes(value.bytes(given).ok_or(CL_INVALID_ARG_VALUE)?.to_vec())
             }
             ParamKind::Pointer { space: Space::Local, .. } => {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use opencl_sys::*;
+use warptape_api_check::live::Ticket;
 use warptape_launch::{Arg, BufferView, Geometry, InvalidGeometry, Launch, LaunchState};
 
 use super::buffer::Buffer;
@@ -100,7 +101,7 @@ fn bind(kernel: &Kernel) -> Result<(Vec<Arg>, Vec<Ref<Buffer>>)> {
     Ok((args.collect::<Result<_>>()?, buffers))
 }
 
-fn run(turn: &mut Turn, number: u64, mut launch: Launch, buffers: &[Ref<Buffer>]) -> Result {
+fn run(turn: &mut Turn, ticket: &Ticket, mut launch: Launch, buffers: &[Ref<Buffer>]) -> Result {
     let stores: Vec<_> = buffers.iter().map(|buffer| &buffer.store).collect();
     let (memory, places) = memory::lend(turn, &stores);
     let views =
@@ -109,8 +110,9 @@ fn run(turn: &mut Turn, number: u64, mut launch: Launch, buffers: &[Ref<Buffer>]
         view.allocation = place.allocation;
         view.offset += place.offset as u64;
     }
+    launch.name_buffers(|index, _| Some(ticket.names.get(index)?.as_deref()?.to_owned()));
     runner::get()
-        .launch(number, &mut LaunchState { launch, memory })
+        .launch(ticket, &mut LaunchState { launch, memory })
         .map_err(|Interrupted| CL_OUT_OF_RESOURCES)
 }
 
@@ -138,9 +140,9 @@ impl Enqueue {
         require(kernel.local_bytes() <= device::LOCAL_BYTES, CL_OUT_OF_RESOURCES)?;
         let (module, name) = (Arc::clone(kernel.module()), kernel.ir().name.clone());
         let mut launch = geometry.map(|geometry| Launch { module, kernel: name, geometry, args });
-        let number = runner::next_launch_number();
+        let ticket = runner::ticket();
         self.submit(kind, move |turn| {
-            launch.take().map_or(Ok(()), |launch| run(turn, number, launch, &buffers))
+            launch.take().map_or(Ok(()), |launch| run(turn, &ticket, launch, &buffers))
         })
     }
 }
