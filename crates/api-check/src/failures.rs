@@ -73,6 +73,17 @@ impl Failures {
             told: Told::All,
         };
         let is_ours = witness.is_to_blame();
+        // An error path releases and drains whatever may have been created.
+        let is_cleaning_up = match call.op {
+            Op::Release { .. } => true,
+            Op::Finish(_)
+            | Op::Flush(_)
+            | Op::Wait(_)
+            | Op::Enqueue(Command { action: Action::Unmap { .. }, .. }) => {
+                self.stalled.contains(&call.process)
+            }
+            _ => false,
+        };
         match misuse {
             Some(Misuse { mut finding, is_undefined }) => {
                 if open.handling.is_noticed() && !is_undefined {
@@ -84,10 +95,11 @@ impl Failures {
                 finding.notes.push(format!("the call fails with {}", code(call)));
                 witness.report(finding);
             }
-            None if is_ours || self.follows_from_open(&open, objects, witness) => {}
+            None if is_ours || is_cleaning_up => {}
+            None if self.follows_from_open(&open, objects, witness) => {}
             None => open.told = open.judge_alone(objects, witness),
         }
-        if !is_query(call) && !matches!(call.op, Op::Release { .. }) {
+        if !is_query(call) && !is_cleaning_up {
             self.stalled.insert(call.process);
             self.open.retain(|old| !(Arc::ptr_eq(&old.site, site) && old.is_same_loss(&open)));
             self.open.push_back(open);
@@ -99,9 +111,6 @@ impl Failures {
 
     /// Whether `later` failed for want of what an open failure did not make, and needs no finding of its own.
     fn follows_from_open(&mut self, later: &Open, objects: &Objects, witness: &mut dyn Witness) -> bool {
-        if matches!(later.call.op, Op::Release { .. }) {
-            return false;
-        }
         let mut nulls = Vec::new();
         effects::each_named(&later.call.op, |object| {
             nulls.extend(Some(object).filter(|it| it.number() == 0))
@@ -207,8 +216,6 @@ impl Open {
         let call = &self.call;
         let severity = match &call.op {
             _ if !self.handling.is_lost() || ENUMERATIONS.contains(&&*call.function) => return Told::Nothing,
-            // Cleaning up releases whatever may have been created.
-            Op::Release { .. } => return Told::Nothing,
             _ if is_query(call) && !call.function.contains("Profiling") => Severity::Note,
             _ if code(call) == COMMAND_FAILED => Severity::Warning,
             // A build's status can be asked for later, and the others change no result.

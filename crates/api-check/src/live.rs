@@ -40,6 +40,13 @@ pub struct Ticket {
     pub trace: Option<Arc<Trace>>,
 }
 
+/// Nobody is left waiting for the trace of a launch that never ran.
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.trace.iter().for_each(|trace| _ = trace.set(None));
+    }
+}
+
 /// What a launch did with each argument, once it has run; nothing if it could not be emulated.
 pub type Trace = OnceLock<Option<Vec<Touched>>>;
 
@@ -52,7 +59,7 @@ impl<W: Witness> Checker<W> {
             launch: launch.id.0,
             site: self.sites.of(call).location.clone(),
             names: launch.args.iter().map(|arg| name(arg.as_ref()?.buffer()?)).collect(),
-            trace: self.order.expect_trace(call.thread),
+            trace: self.order.expect_trace(launch.id),
         })
     }
 }

@@ -15,7 +15,7 @@ mod history;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warptape_calls::{Action, Call, Command, EventId, Object, Op, QueueId, Status};
+use warptape_calls::{Action, Call, Command, EventId, LaunchId, Object, Op, QueueId, Status};
 
 use crate::effects::Use;
 use crate::live::Trace;
@@ -42,8 +42,8 @@ pub struct Order {
     /// The program has had two queues, or one that is out of order.
     is_concurrent: bool,
     early_launches: u32,
-    /// For each thread that is in a launch, where the device will put its trace.
-    traces: FxHashMap<u32, Arc<Trace>>,
+    /// For the launches whose calls have not returned, where the device will put their traces.
+    traces: FxHashMap<LaunchId, Arc<Trace>>,
 }
 
 #[derive(Default)]
@@ -86,15 +86,15 @@ impl Point {
 }
 
 impl Order {
-    /// Where the device is to put the trace of the launch that `thread` is entering, if one may be needed.
-    pub fn expect_trace(&mut self, thread: u32) -> Option<Arc<Trace>> {
+    /// Where the device is to put the trace of a launch that is being entered, if one may be needed.
+    pub fn expect_trace(&mut self, launch: LaunchId) -> Option<Arc<Trace>> {
         let is_early = self.early_launches < FIRST_LAUNCHES;
         self.early_launches += u32::from(is_early);
         if self.has_given_up || !(self.is_concurrent || is_early) {
-            self.traces.remove(&thread);
+            self.traces.remove(&launch);
             return None;
         }
-        Some(self.traces.entry(thread).insert_entry(Arc::default()).get().clone())
+        Some(self.traces.entry(launch).insert_entry(Arc::default()).get().clone())
     }
 
     /// Follows a call that has not failed.
@@ -164,7 +164,7 @@ impl Order {
         witness: &mut dyn Witness,
     ) {
         let call = made.call;
-        let trace = call.launch().and_then(|_| self.traces.remove(&call.thread));
+        let trace = call.launch().and_then(|launch| self.traces.remove(&launch.id));
         // Nothing is known of a queue that an extension made.
         let Some(queue) = self.queues.get_mut(&command.queue) else { return };
         let is_fence = matches!(command.action, Action::Marker | Action::Barrier);

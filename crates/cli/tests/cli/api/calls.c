@@ -29,7 +29,7 @@ static void results_of_a_failed_launch(void) {
     CHECK(clReleaseMemObject(result));
 }
 
-static void misspelt_kernel(void) {
+static void fatal_misspelt_kernel(void) {
     cl_kernel kernel = clCreateKernel(program, bug ? "Fill" : "fill", NULL); //~ api error CL_INVALID_KERNEL_NAME
     clSetKernelArg(kernel, 0, sizeof a, &a);
     clSetKernelArg(kernel, 1, sizeof(int), host);
@@ -44,7 +44,7 @@ static void host_pointer_without_its_flag(void) {
     clReleaseMemObject(input);
 }
 
-static void build_that_fails(void) {
+static void fatal_build_that_fails(void) {
     const char *source = bug ? "kernel void k() { oops; }" : "kernel void k() {}";
     cl_program small = clCreateProgramWithSource(context, 1, &source, NULL, &err);
     clBuildProgram(small, 0, NULL, "", NULL, NULL); //~ api error CL_BUILD_PROGRAM_FAILURE
@@ -147,6 +147,18 @@ static void failures_that_are_handled(void) {
     CHECK(clReleaseMemObject(part));
 }
 
+// Correct either way: an error path that drains and releases what was never created.
+static void giving_up(void) {
+    cl_command_queue queue = clCreateCommandQueue(context, device, 1 << 20, &err);
+    if (err != CL_SUCCESS) goto end;
+    CHECK(clEnqueueReadBuffer(queue, a, CL_FALSE, 0, BYTES, host, 0, NULL, NULL));
+end:
+    puts("giving up");
+    clFinish(queue);
+    clReleaseCommandQueue(queue);
+    CHECK(clEnqueueReadBuffer(q1, a, CL_TRUE, 0, BYTES, host, 0, NULL, NULL));
+}
+
 static void fatal_temporary_argument(void) {
     cl_mem temporary = zeros();
     with_buffer(copy, a, temporary);
@@ -183,9 +195,9 @@ int main(int argc, char **argv) {
         CASE(discarded_launch),
         CASE(overwritten_status),
         CASE(results_of_a_failed_launch),
-        CASE(misspelt_kernel),
+        CASE(fatal_misspelt_kernel),
         CASE(host_pointer_without_its_flag),
-        CASE(build_that_fails),
+        CASE(fatal_build_that_fails),
         CASE(times_without_profiling),
         CASE(size_t_for_an_int),
         CASE(struct_without_its_padding),
@@ -197,6 +209,7 @@ int main(int argc, char **argv) {
         CASE(refused_sub_buffer),
         CASE(leak_in_a_loop),
         CASE(failures_that_are_handled),
+        CASE(giving_up),
         CASE(fatal_temporary_argument),
         CASE(fatal_read_after_release),
         CASE(fatal_wait_for_a_released_event),
