@@ -98,7 +98,9 @@ fn next_use(words: &[&str], variable: &str) -> Handling {
             [first, "=", ..] if *first == variable && uses == 1 && is_straight && is_whole => {
                 return Handling::Overwritten;
             }
-            [first, "=", ..] | [first, "|" | "+", "=", ..] if *first == variable && uses == 1 => {
+            [first, "=", ..] | ["else", first, "=", ..] | [first, "|" | "+", "=", ..]
+                if *first == variable && uses == 1 =>
+            {
                 return Handling::Unknown;
             }
             [.., "&", last, ")", ";"] if *last == variable && uses == 1 => return Handling::Unknown,

@@ -193,10 +193,12 @@ impl Order {
             new.absorb(&released);
             new.waits.clear();
         } else if new.is_blocked(queue) {
+            new.follow(queue);
             new.block(queue);
             self.held.push(new);
             return self.limit_held(witness);
         }
+        new.follow(self.queues.entry(command.queue).or_default());
         let point = self.start(new);
         if has_completed {
             self.complete(&point.clock);
@@ -214,18 +216,14 @@ impl Order {
 
     /// Judges a command that waits for no user event.
     fn start(&mut self, command: Held) -> Point {
-        let Held { work, uses, event, after: mut point, joins, bars, .. } = command;
+        let Held { work, uses, event, after: mut point, bars, .. } = command;
         let queue = self.queues.entry(work.queue).or_default();
-        point.clock.join(if joins { &queue.all } else { &queue.barrier });
         let tick = self.chains.append(&mut point.clock);
         if !point.has_failed {
             self.history.add(&work, tick, &point.clock, &uses, &self.chains);
         }
-        queue.all.join(&point.clock);
+        queue.add(&point.clock, bars);
         self.chains.trim(&mut queue.all);
-        if bars {
-            queue.barrier.clone_from(&point.clock);
-        }
         if let Some(slot) = event.and_then(|event| self.events.get_mut(&event)) {
             *slot = Some(point.clone());
         }
@@ -246,7 +244,11 @@ impl Order {
             let queue = self.queues.entry(command.work.queue).or_default();
             (queue.holds, queue.is_blocked) = (false, false);
         }
+        // Only those of a queue's commands that were held ahead of one are new to it.
+        let mut started = FxHashMap::<QueueId, Queue>::default();
         for mut command in std::mem::take(&mut self.held) {
+            let (ahead, bars) = (started.entry(command.work.queue).or_default(), command.bars);
+            command.follow(ahead);
             command.absorb(&reached);
             let queue = self.queues.entry(command.work.queue).or_default();
             if command.is_blocked(queue) {
@@ -254,6 +256,7 @@ impl Order {
                 self.held.push(command);
             } else {
                 let (event, point) = (command.event, self.start(command));
+                ahead.add(&point.clock, bars);
                 reached.extend(event.map(|event| (event, point)));
             }
         }
@@ -306,7 +309,20 @@ impl Order {
 
 type Reached = FxHashMap<EventId, Point>;
 
+impl Queue {
+    fn add(&mut self, clock: &Clock, bars: bool) {
+        self.all.join(clock);
+        if bars {
+            self.barrier.clone_from(clock);
+        }
+    }
+}
+
 impl Held {
+    fn follow(&mut self, queue: &Queue) {
+        self.after.clock.join(if self.joins { &queue.all } else { &queue.barrier });
+    }
+
     fn absorb(&mut self, reached: &Reached) {
         self.waits.retain(|event| reached.get(event).map(|point| self.after.follow(point)).is_none());
     }

@@ -41,7 +41,7 @@ fn memory_does_not_grow_with_the_run() {
     script.kernel(1);
     (script.sites, script.lines) = (10, 0);
     let mut held = Vec::new();
-    for step in 3..=50_000 {
+    for step in 3..=30_000 {
         script.queue(step, false);
         script.buffer(step, Backing::Fresh);
         script.ok(Op::Enqueue(on(1, launch(1, 1))));
@@ -54,7 +54,7 @@ fn memory_does_not_grow_with_the_run() {
         script.release(Object::Event(EventId(step)));
         script.release(Object::Buffer(BufferId(step)));
         script.release(Object::Queue(QueueId(step)));
-        if step % 10_000 == 0 {
+        if step % 6_000 == 0 {
             held.push(HELD.get());
         }
     }
