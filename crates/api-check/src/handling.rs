@@ -98,7 +98,7 @@ fn next_use(words: &[&str], variable: &str) -> Handling {
             [first, "=", ..] if *first == variable && uses == 1 && is_straight && is_whole => {
                 return Handling::Overwritten;
             }
-            [first, "=", ..] | ["else", first, "=", ..] | [first, "|" | "+", "=", ..]
+            [first, "=", ..] | ["else" | "#", first, "=", ..] | [first, "|" | "+", "=", ..]
                 if *first == variable && uses == 1 =>
             {
                 return Handling::Unknown;
