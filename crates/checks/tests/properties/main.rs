@@ -2,6 +2,7 @@
 
 mod lanes;
 mod races;
+mod undefined;
 mod workers;
 
 use std::sync::Arc;

@@ -7,3 +7,4 @@ mod reporting;
 mod run;
 mod sandbox;
 mod signals;
+mod uninit;

@@ -270,8 +270,10 @@ impl Weaver<'_> {
                     self.op(Or, &[neutral, poisons[side]])
                 });
                 let through = [self.op(And, &[poisons[0], b]), self.op(And, &[poisons[1], a])];
-                let poison = self.op(Or, &through);
-                self.remaining(poison, origin)
+                let left = [0, 1].map(|side| self.remaining(through[side], origins[side])[1]);
+                let (origin, flags) = (self.op(MaxU, &left), self.op(Or, &left));
+                let is_computed = self.with(And, flags, Origin::COMPUTED);
+                [self.op(Or, &through), self.op(Or, &[origin, is_computed])]
             }
             Xor => [self.op(Or, poisons), computed],
             Add | Sub | Mul => {

@@ -125,17 +125,27 @@ impl Writer<'_> {
     }
 
     fn read(&mut self, slot: SlotId, own: &Shadows, start: usize, ty: Type) -> [Value; 2] {
-        let poison = self.load(own.poison, start, ty);
-        let mut origin = self.number(0);
-        for &cell in own.within(start, ty.bytes() as usize) {
-            let other = self.load(cell, 0, Type::I64);
-            origin = self.emit(Op::Pure(MaxU), &[origin, other], Type::I64);
-        }
         let Slot { source, element, size, .. } = self.editor.function.slots[slot];
         let index = (size > element.size).then_some(start as u64 / element.size);
         let fresh = Origin { holder: Holder::Variable(source), load: Some(self.site), index }.bits();
-        origin = self.unless_equal(origin, UNWRITTEN, fresh, origin);
-        [poison, if own.is_mixed { self.unless_equal(poison, 0, 0, origin) } else { origin }]
+        let (mut origin, computed) = (None, self.number(Origin::COMPUTED));
+        for (&cell, at) in own.within(start, ty.bytes() as usize).iter().zip((start..).step_by(own.grain)) {
+            let stored = self.load(cell, 0, Type::I64);
+            let mut found = self.unless_equal(stored, UNWRITTEN, fresh, stored);
+            // A wide store gives its origin to its defined parts too.
+            if let Some(part) = Type::int(8 * own.grain as u32).filter(|_| own.is_mixed) {
+                let poison = self.load(own.poison, at, part);
+                found = self.unless_equal(poison, 0, 0, found);
+            }
+            if let Some(earlier) = origin {
+                let [greater, flags] =
+                    [MaxU, Or].map(|op| self.emit(Op::Pure(op), &[earlier, found], Type::I64));
+                let is_computed = self.emit(Op::Pure(And), &[flags, computed], Type::I64);
+                found = self.emit(Op::Pure(Or), &[greater, is_computed], Type::I64);
+            }
+            origin = Some(found);
+        }
+        [self.load(own.poison, start, ty), origin.expect("an element has at least one grain")]
     }
 
     /// `instead` where `value` is `bits`, and `origin` elsewhere.

@@ -152,12 +152,7 @@ impl Machine<'_> {
         slots: &[Datum],
         seed: u64,
     ) -> Option<Vec<Datum>> {
-        let places = match inst.op {
-            Op::Load(_) | Op::Store(_) | Op::Fill(_) | Op::Atomic(_) => 1,
-            Op::Copy { .. } => 2,
-            _ => 0,
-        };
-        for place in (0..places).filter(|_| function.tracks_objects) {
+        for place in (0..inst.op.places()).filter(|_| function.tracks_objects) {
             args[place].object = args.remove(place + 1).bits;
         }
         let site = inst.site;
@@ -217,7 +212,8 @@ impl Machine<'_> {
                 self.calls.pop();
             }
             Op::Declare(slot) => self.objects[slots[slot.index()].object as usize].bytes.fill(0),
-            Op::Bind { .. } => {}
+            Op::LoadPoison(_) => results.resize(inst.results.len(), Datum::default()),
+            Op::Bind { .. } | Op::StorePoison(_) | Op::Report(_) => {}
             other => panic!("the tests do not use `{other}`"),
         }
         Some(results)

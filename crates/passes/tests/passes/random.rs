@@ -2,7 +2,7 @@
 
 use warptape_ir::cfg::{Dominators, Graph, Loops};
 use warptape_ir::*;
-use warptape_passes::{flatten, optimize};
+use warptape_passes::{Probe, flatten, instrument, optimize};
 
 use crate::{generate, interpret};
 
@@ -12,12 +12,16 @@ fn compare(generate: fn(u64) -> ValidModule) {
         let source = generate(seed);
         let flat = flatten(&source, "k").unwrap_or_else(|refusal| panic!("seed {seed}: {refusal:?}"));
         let fast = optimize(flat.clone()).unwrap_or_else(|refusal| panic!("seed {seed}: {refusal:?}"));
+        let probes = [Probe::Trusting, Probe::Tracking, Probe::NanScreen, Probe::Nan, Probe::Overflow];
+        let probe = probes[seed as usize % probes.len()];
+        let probed =
+            instrument(flat.clone(), probe).unwrap_or_else(|refusal| panic!("seed {seed}: {refusal:?}"));
         for input in seed..seed + 4 {
             let expected = interpret::run(&source, input);
-            for (name, module) in [("flatten", &flat), ("optimize", &fast)] {
+            for (name, module) in [("flatten", &flat), ("optimize", &fast), ("instrument", &probed.module)] {
                 let seen = interpret::run(module, input);
                 let difference = expected.iter().zip(&seen).find(|(a, b)| a != b);
-                assert!(seen == expected, "seed {seed}, {name}: {difference:?}\n{flat}\n{fast}");
+                assert!(seen == expected, "seed {seed}, {name}: {difference:?}\n{flat}\n{module}");
             }
         }
         let graph = Graph::new(&fast.functions[FuncId(0)]);

@@ -2,7 +2,7 @@
 
 use warptape_ir::*;
 use warptape_opencl_c::{Request, build, capture, find_clang};
-use warptape_passes::{flatten, optimize};
+use warptape_passes::{Probe, flatten, instrument, optimize};
 
 use crate::interpret;
 
@@ -214,4 +214,30 @@ fn recursion_and_runaway_inlining_are_refused_at_their_call() {
         assert_eq!(module.debug.sites[refusal.site.unwrap()].position.unwrap().line, line);
     }
     assert!(flatten(&module, "absent").unwrap_err().what.contains("`absent`"));
+}
+
+const REGISTER_TILE: &str = "kernel void k(global const float *in, global float *out, int n) {
+    float sums[4][4];
+    for (int r = 0; r < 4; r++) for (int c = 0; c < CLEARED; c++) sums[r][c] = 0;
+    for (int k = 0; k < n; k++)
+        for (int r = 0; r < 4; r++) for (int c = 0; c < 4; c++) sums[r][c] += in[k + r] * in[k + c];
+    for (int r = 0; r < 4; r++) for (int c = 0; c < 4; c++) out[4 * r + c] = sums[r][c];
+}";
+
+#[test]
+fn trust_costs_a_clean_kernel_nothing() {
+    let flat = flatten(&compiled!(REGISTER_TILE.replace("CLEARED", "4")), "k").unwrap();
+    let trusting = instrument(flat.clone(), Probe::Trusting).unwrap();
+    assert!(!trusting.misses_reads);
+    assert_eq!(trusting.module.to_string(), optimize(flat).unwrap().to_string());
+}
+
+#[test]
+fn an_array_becomes_values_with_its_poison() {
+    let flat = flatten(&compiled!(REGISTER_TILE.replace("CLEARED", "3")), "k").unwrap();
+    assert!(instrument(flat.clone(), Probe::Trusting).unwrap().misses_reads);
+    for probe in [Probe::Tracking, Probe::Nan] {
+        let module = instrument(flat.clone(), probe).unwrap().module;
+        assert_eq!(slots(&module), [""; 0], "{module}");
+    }
 }
