@@ -52,7 +52,12 @@ fn copy(c: &Call, stride: Value) -> Option<Vec<Value>> {
     let (ty, count) = (c.scalar(0)?.ty, c.params[0].count.next_power_of_two());
     let ((to, write), (from, read)) = (c.pointer(0, count)?, c.pointer(1, count)?);
     let elements = c.arg(2, Type::I64)?;
-    c.repeat(local_linear_id(c), elements, group_size(c), |index| {
+    // No work-item may count on copying the element that it goes on to use. Kernels use their own, a
+    // neighbour's or the opposite one, so each starts at one that lies two thirds of the group further on.
+    let size = group_size(c);
+    let shift = c.op(Pure::DivU, [c.op(Pure::Add, [size, size]), c.constant(Type::I64, 3)]);
+    let first = c.op(Pure::RemU, [c.op(Pure::Add, [local_linear_id(c), shift]), size]);
+    c.repeat(first, elements, size, |index| {
         let at = |base, space| {
             let index = if space == Space::Local { index } else { c.op(Pure::Mul, [index, stride]) };
             c.offset(base, index, count * ty.bytes() as usize)
