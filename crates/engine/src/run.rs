@@ -2,6 +2,10 @@
 //!
 //! Batches run one after another, each to its end. One that waits for another is set aside, and then they
 //! take turns, with more let in after each pass, so groups that wait for each other make progress.
+//!
+//! Every other pass is one of *glances*, in which each batch polls just once. So groups leave a barrier over
+//! all groups together. One that ran ahead to the next would release its accesses to those that still poll,
+//! and hide its races with them.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -25,6 +29,8 @@ use crate::schedule::State;
 /// groups, so a kernel that needs more hangs there too.
 const MAX_WAITING: u64 = 1 << 14;
 const MAX_WAITING_BYTES: u64 = 2 << 30;
+/// A batch that does not poll within this many steps is no longer waiting.
+const GLANCE_STEPS: u32 = 256;
 
 /// A number of steps, each of which is one operation on the active lanes of a batch.
 #[derive(Clone, Copy, Debug)]
@@ -74,6 +80,9 @@ pub(crate) struct Queue {
     changes: u64,
     /// The current batch's own count when its turn began.
     changes_before: u64,
+    /// Whether this pass is one of glances, and the steps that are left of the current batch's.
+    is_glancing: bool,
+    glance: u32,
 }
 
 impl Run {
@@ -189,11 +198,12 @@ impl Queue {
             {
                 return stop;
             }
-            let pause = machine.run(fuel);
+            let pause = if self.glance > 0 { self.glance(machine, fuel) } else { machine.run(fuel) };
             self.changes += machine.batch.changes - self.changes_before;
             self.changes_before = machine.batch.changes;
             match pause {
                 Pause::Ended => self.groups_done += u64::from(machine.batch.groups),
+                Pause::OutOfFuel if *fuel > 0 => {}
                 Pause::OutOfFuel => return Stop::OutOfFuel,
                 Pause::Unsupported(unsupported) => return Stop::Unsupported(*unsupported),
                 Pause::Yielded | Pause::Stuck => {
@@ -204,6 +214,23 @@ impl Queue {
         }
     }
 
+    /// Runs one step. The batch yields if that polls, and has a whole turn if it writes: it may hold a lock.
+    fn glance(&mut self, machine: &mut Machine, fuel: &mut u64) -> Pause {
+        if *fuel == 0 {
+            return Pause::OutOfFuel;
+        }
+        *fuel -= 1;
+        let (polls, pause) = (machine.batch.polls(), machine.run(&mut 1));
+        self.glance = if machine.batch.changes == self.changes_before { self.glance - 1 } else { 0 };
+        if pause != Pause::OutOfFuel || machine.batch.polls() == polls {
+            return pause;
+        }
+        if let Some(screen) = &mut machine.screen {
+            screen.leave_batch(false, &mut machine.log.suspects);
+        }
+        Pause::Yielded
+    }
+
     /// Gives the machine its next batch, or says why there is none.
     fn take_up(&mut self, plan: &Plan, machine: &mut Machine) -> Option<Stop> {
         let waiting = self.waiting.len();
@@ -211,18 +238,25 @@ impl Queue {
             waiting == 0 || (waiting as u64) < MAX_WAITING.min(MAX_WAITING_BYTES / plan.batch_bytes());
         let may_start = self.next < plan.batches && has_room;
         if waiting == 0 {
-            (self.admit, self.turns) = (1, 0);
+            (self.admit, self.turns, self.is_glancing) = (1, 0, false);
         } else if self.turns == 0 && (self.admit == 0 || !may_start) {
             if !may_start && self.waiting.iter().all(|waiting| waiting.1 == Some(self.changes)) {
                 return Some(Stop::Deadlock);
             }
+            self.is_glancing = !self.is_glancing;
             // As many are let in as wait, so that a barrier over all groups takes few passes.
-            (self.admit, self.turns) = (waiting, waiting);
+            (self.admit, self.turns) = (if self.is_glancing { 0 } else { waiting }, waiting);
+            // So does a chain of groups that each wait for the next, whichever way it runs.
+            if self.is_glancing {
+                self.waiting.make_contiguous().reverse();
+            }
         }
+        self.glance = 0;
         if self.turns == 0 && may_start {
             machine.start(self.next);
             (self.next, self.admit) = (self.next + 1, self.admit - 1);
         } else if let Some((batch, _)) = self.waiting.pop_front() {
+            self.glance = if self.is_glancing { GLANCE_STEPS } else { 0 };
             machine.batch = batch;
             // Others have run since, so its stuck lanes have to look again.
             machine.batch.changes += 1;

@@ -2,6 +2,7 @@
 //!
 //! All work-items of a group or sub-group have to come to the same barrier. When those that have not ended
 //! all wait and some cannot meet, that is reported and they go on together, so that the run can end.
+//! They are out of step from then on, which is our doing, so only their first divergence is reported.
 
 use warptape_ir::{Collective, Order, SUB_GROUP_SIZE, Scope, Spaces, Type, eval};
 
@@ -114,9 +115,8 @@ impl Machine<'_> {
         let sub_group = all.iter().any(|parked| self.is_of_sub_group(parked.block));
         let waiting: Vec<_> =
             all.iter().filter(|parked| self.is_of_sub_group(parked.block) == sub_group).collect();
-        let mut blamed = Mask::NONE;
         for &&Parked { mask, block, .. } in &waiting {
-            let Some(lane) = (mask - blamed).lowest() else { continue };
+            let Some(lane) = (mask - self.batch.diverged).lowest() else { continue };
             let missing = self.party(block, mask.filter(|other| other == lane)) - mask;
             let (Some(other), Some(meeting)) = (missing.lowest(), self.meeting(block)) else { continue };
             let elsewhere = all
@@ -129,7 +129,7 @@ impl Machine<'_> {
                 sub_group,
             };
             self.note(kind, meeting.site, lane, 1);
-            blamed = blamed | self.party(block, mask);
+            self.batch.diverged = self.batch.diverged | self.party(block, mask);
         }
         for &Parked { mask, block, .. } in waiting {
             self.release(block, mask);

@@ -50,6 +50,8 @@ pub struct Batch {
     private: Vec<u8>,
     planes: Planes,
     stall: Stall,
+    /// The lanes of the groups and sub-groups whose divergence has been reported.
+    diverged: Mask,
 }
 
 /// Why a batch stopped running.
@@ -108,6 +110,7 @@ impl Batch {
             private: vec![0; plan.private_bytes * plan.width()],
             planes: Planes::new(plan),
             stall: Stall::default(),
+            diverged: Mask::NONE,
         }
     }
 
@@ -155,7 +158,7 @@ impl<'a> Machine<'a> {
         let all = if groups == batch.groups { batch.schedule.all } else { Mask::first(lanes) };
         batch.schedule.start(all);
         (batch.turn, batch.first_group, batch.groups, batch.next) = (turn, first_group, groups, Some(0));
-        batch.stall = Stall::default();
+        (batch.stall, batch.diverged) = (Stall::default(), Mask::NONE);
         // What the batch before left must not show: which one that was depends on the number of threads.
         wipe(&mut batch.local);
         wipe(&mut batch.private);

@@ -4,7 +4,7 @@
 //! block with the same registers while no memory has changed will do so for ever, so they wait for a write.
 //! All of it is counted in steps of the batch itself, and is the same on every run.
 
-use super::{Machine, Pause};
+use super::{Batch, Machine, Pause};
 use crate::code::Reg;
 use crate::formula::Formula;
 use crate::mask::{Mask, Ones};
@@ -93,6 +93,13 @@ impl Stall {
 
     fn end_watch(&mut self, interval: u64) {
         (self.watch, self.interval, self.watch_starts) = (None, interval, self.heat + interval);
+    }
+}
+
+impl Batch {
+    /// A number that changes with each poll of shared memory.
+    pub fn polls(&self) -> u32 {
+        self.stall.shared_polls
     }
 }
 
