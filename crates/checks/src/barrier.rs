@@ -26,9 +26,11 @@ pub fn divergence(scene: &Scene, event: &Event) -> Option<Finding> {
         )),
         None => finding.notes.push(format!("{} ended without coming here", scene.who(other))),
     }
+    elsewhere.into_iter().for_each(|site| scene.add_calls(&mut finding, site, other));
     finding.notes.push(format!("they are in {}", scene.group(event.item)));
-    finding.help =
-        Some(format!("all work-items of a {party} have to reach the same barrier, the same number of times"));
+    finding.help = Some(format!(
+        "all work-items of a {party} have to reach the same barrier or collective, the same number of times"
+    ));
     Some(finding)
 }
 
@@ -58,13 +60,19 @@ pub fn deadlock(scene: &Scene) -> Option<Finding> {
             .to_owned();
     let mut finding = scene.finding(Kind::Deadlock, message, first.site, first.first, 1);
     finding.label = label(first);
-    let related = |place: &Waiting| scene.related("also waiting", place.site, place.first, label(place));
-    finding.related.extend(others.iter().take(MAX_PLACES).filter_map(related));
+    for place in others.iter().take(MAX_PLACES) {
+        finding.related.extend(scene.related("also waiting", place.site, place.first, label(place)));
+        scene.add_calls(&mut finding, place.site, place.first);
+    }
     if scene.run.has_unstarted() {
         finding
             .notes
-            .push("more groups wait than any GPU holds at once, so the later ones never start".to_owned());
+            .push("as many groups wait as can be held at once, so the others never start".to_owned());
     }
     finding.notes.push("the launch was stopped".to_owned());
+    finding.help = Some(
+        "find what should end this loop: it has been skipped, has come too early, or lies behind one of these waits"
+            .to_owned(),
+    );
     Some(finding)
 }

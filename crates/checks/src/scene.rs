@@ -116,6 +116,17 @@ impl<'a> Scene<'a> {
         })
     }
 
+    /// Adds the calls that led another work-item to a site, where the finding does not show them yet.
+    pub fn add_calls(&self, finding: &mut Finding, site: SiteId, item: Item) {
+        for location in locations(&self.module.debug, site).skip(1) {
+            if finding.related.iter().all(|related| related.location != location) {
+                let label = format!("called from here by {}", self.who(item));
+                let work_item = Some(self.work_item(item));
+                finding.related.push(Related { role: "called from".into(), location, label, work_item });
+            }
+        }
+    }
+
     pub fn declaration(&self, var: SourceVarId) -> Option<Related> {
         let var = &self.module.debug.vars[var];
         let location = location_of(&self.module.debug, var.declared?, var.scope);

@@ -8,13 +8,16 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use warptape_engine::{Item, ObjectId, Observer, Region, Touch};
-use warptape_ir::{Function, Op, Order, Scope, SiteId, Spaces};
+use warptape_ir::{Function, Inst, Op, Order, SUB_GROUP_SIZE, Scope, SiteId, Spaces};
 
-use super::order::{LEVELS, Ordering, View, distance, releases};
+use super::clock::Clock;
+use super::order::{LEVELS, Ordering, View, distance, holds, releases};
 
 /// Global memory is watched in pages, and at most this many in one run: 4 MiB, which takes 100 to 400 MiB.
 const PAGE: usize = 4096;
 const MAX_PAGES: usize = 1024;
+/// A list of this many records is worth a proof, so that it is not searched for every later access.
+const LONG: usize = 16;
 
 /// An allocation and a page of it.
 pub type Page = (usize, usize);
@@ -38,7 +41,30 @@ struct Record {
     value: [u8; 4],
 }
 
-type Word = Vec<(Manner, SmallVec<[Record; 2]>)>;
+#[derive(Clone)]
+struct Accesses {
+    manner: Manner,
+    records: SmallVec<[Record; 2]>,
+    /// Clocks that hold all the records: the latest, with which the next shares the most, and the first.
+    proofs: Option<Box<[Clock; 2]>>,
+}
+
+impl Accesses {
+    /// Whether the work-item has acquired them all. If not, barriers may still order them.
+    fn are_known(&mut self, view: &View) -> bool {
+        let known = view.known();
+        match &mut self.proofs {
+            Some(proofs) if proofs.iter().any(|proof| known.covers(proof)) => proofs[0] = known,
+            _ if self.records.iter().rev().all(|record| holds(&known, record.item, record.time)) => {
+                self.proofs = Some(Box::new([known.clone(), known]))
+            }
+            _ => return false,
+        }
+        true
+    }
+}
+
+type Word = Vec<Accesses>;
 
 /// The first race between two sites.
 pub struct Race {
@@ -51,15 +77,60 @@ pub struct Race {
     pub same_value: bool,
     /// A barrier that lies between the two, but is not over this memory.
     pub barrier: Option<SiteId>,
+    /// Whether the later work-item had looked at an atomic, as at a lock or a flag that the earlier may share.
+    pub has_looked: bool,
     /// How many accesses at the later site raced with one at the earlier.
     pub count: u64,
+}
+
+impl Race {
+    /// Whether the two have a write in common: one site's, to one object.
+    pub fn shares_a_write(&self, other: &Self) -> bool {
+        let writes = |race: &Self| {
+            [race.earlier.0, race.later.0]
+                .into_iter()
+                .filter(|one| one.write)
+                .map(|one| (one.site, one.object))
+        };
+        writes(self).any(|mine| writes(other).any(|theirs| mine == theirs))
+    }
 }
 
 #[derive(Default)]
 struct Group {
     local: Vec<Word>,
-    /// For local and for global memory, the last barrier that was not over it, and its time.
-    passed: [Option<(u64, SiteId)>; 2],
+    hints: Hints,
+}
+
+/// What a group has done that may have been meant to order its accesses.
+#[derive(Default)]
+struct Hints {
+    /// For local and for global memory, the last barrier that was not over it, and its time: by the number of
+    /// the sub-group, or none for the group's.
+    passed: FxHashMap<(usize, Option<u32>), (u64, SiteId)>,
+    /// The work-items that have used the result of an atomic.
+    lookers: FxHashSet<u32>,
+}
+
+impl Hints {
+    /// A barrier that `item` and the maker of `earlier` have both passed since, without effect.
+    fn barrier_after(&self, earlier: &Record, item: Item, space: usize) -> Option<SiteId> {
+        let parties = match distance(earlier.item, item) {
+            Scope::SubGroup => &[None, Some(item.index / SUB_GROUP_SIZE)][..],
+            Scope::Group => &[None],
+            _ => &[],
+        };
+        let mut passed = parties.iter().filter_map(|&party| self.passed.get(&(space, party)));
+        passed.find(|passed| earlier.time < passed.0).map(|passed| passed.1)
+    }
+
+    fn has_looked(&self, earlier: Item, later: Item) -> bool {
+        if earlier.group != later.group {
+            // One work-item may wait for its whole group.
+            return !self.lookers.is_empty();
+        }
+        self.lookers.contains(&earlier.index) && self.lookers.contains(&later.index)
+    }
 }
 
 pub struct Detector {
@@ -73,13 +144,18 @@ pub struct Detector {
     /// For local and for global memory, if any of it is suspected.
     orderings: [Option<Ordering>; 2],
     levels: Vec<usize>,
+    /// The sites of barriers, as opposed to collectives, and of atomics whose results are used.
+    barriers: FxHashSet<SiteId>,
+    looks: FxHashSet<SiteId>,
     pub races: Vec<Race>,
     positions: FxHashMap<(SiteId, SiteId, ObjectId, bool), usize>,
 }
 
 impl Detector {
     pub fn new(function: &Function, suspects: BTreeSet<Region>) -> Self {
-        let synchronising: Vec<_> = (function.blocks.values().flat_map(|block| &block.insts))
+        let insts = || function.blocks.values().flat_map(|block| &block.insts);
+        let sites = |is_one: fn(&&Inst) -> bool| insts().filter(is_one).map(|inst| inst.site).collect();
+        let synchronising: Vec<_> = insts()
             .filter_map(|inst| match inst.op {
                 Op::Atomic(atomic) => Some((atomic.order, atomic.scope)),
                 Op::Fence { order, scope, .. } => Some((order, scope)),
@@ -99,6 +175,8 @@ impl Detector {
             groups,
             orderings: [None, None],
             levels,
+            barriers: sites(|inst| matches!(inst.op, Op::Barrier { .. })),
+            looks: sites(|inst| matches!(inst.op, Op::Atomic(_)) && !inst.results.is_empty()),
             races,
             positions,
         };
@@ -165,10 +243,16 @@ impl Detector {
                 manner.bytes |= 1 << (at % 4);
                 record.value[at % 4] = touch.new.map_or(0, |new| new[at - touch.offset]);
             }
-            for (theirs, records) in word.iter() {
-                let Some((earlier, same_value)) =
-                    racing((theirs, records), (&manner, &record), &view, widest)
-                else {
+            for accesses in word.iter_mut() {
+                let theirs = accesses.manner;
+                if !conflict(&theirs, &manner, widest)
+                    || accesses.records.len() >= LONG && accesses.are_known(&view)
+                {
+                    continue;
+                }
+                let is_after_atomics = theirs.atomic.is_some() && atomic.is_none();
+                let settled = if is_after_atomics { ordering.settled(touch, index) } else { 0 };
+                let Some((earlier, same_value)) = racing(accesses, (&manner, &record), &view, settled) else {
                     continue;
                 };
                 let position = *self
@@ -176,17 +260,15 @@ impl Detector {
                     .entry((theirs.site, touch.site, touch.object, same_value))
                     .or_insert(self.races.len());
                 if position == self.races.len() {
-                    let between = |passed: &(u64, SiteId)| {
-                        earlier.item.group == touch.item.group && earlier.time < passed.0
-                    };
                     self.races.push(Race {
-                        earlier: (*theirs, earlier.item),
+                        earlier: (theirs, earlier.item),
                         later: (manner, touch.item),
                         region: touch.region,
                         offset: touch.offset,
                         bytes: touch.old.len(),
                         same_value,
-                        barrier: group.passed[space].filter(between).map(|passed| passed.1),
+                        barrier: group.hints.barrier_after(earlier, touch.item, space),
+                        has_looked: group.hints.has_looked(earlier.item, touch.item),
                         count: 0,
                     });
                 }
@@ -200,21 +282,25 @@ impl Detector {
     }
 }
 
+/// Whether two such accesses can race.
+fn conflict(a: &Manner, b: &Manner, widest: Scope) -> bool {
+    a.bytes & b.bytes != 0 && (a.write || b.write) && a.atomic.min(b.atomic) != Some(widest)
+}
+
 /// One of the earlier accesses that races with the later one, and whether all that do wrote what it writes.
+/// Those from before `settled` do not.
 fn racing<'r>(
-    (theirs, records): (&Manner, &'r [Record]),
+    Accesses { manner: theirs, records, .. }: &'r Accesses,
     (mine, record): (&Manner, &Record),
     view: &View,
-    widest: Scope,
+    settled: u64,
 ) -> Option<(&'r Record, bool)> {
     let (shared, safe_within) = (theirs.bytes & mine.bytes, theirs.atomic.min(mine.atomic));
-    if shared == 0 || !(theirs.write || mine.write) || safe_within == Some(widest) {
-        return None;
-    }
     let races = |earlier: &&Record| {
         Some(distance(earlier.item, record.item)) > safe_within && !view.follows(earlier.item, earlier.time)
     };
-    let mut racing = records.iter().rev().filter(races).peekable();
+    let mut racing =
+        records.iter().rev().take_while(|earlier| earlier.time >= settled).filter(races).peekable();
     let first = *racing.peek()?;
     // An update that happens to leave the same value has also read.
     if !(theirs.write && mine.write) || theirs.atomic.is_some() || mine.atomic.is_some() {
@@ -228,10 +314,11 @@ fn racing<'r>(
 }
 
 fn remember(word: &mut Word, manner: Manner, record: Record, view: &View, two_suffice: bool) {
-    let Some((_, records)) = word.iter_mut().find(|entry| entry.0 == manner) else {
+    let Some(Accesses { records, proofs, .. }) = word.iter_mut().find(|entry| entry.manner == manner) else {
         word.reserve_exact(1);
-        return word.push((manner, [record].into_iter().collect()));
+        return word.push(Accesses { manner, records: [record].into_iter().collect(), proofs: None });
     };
+    *proofs = None;
     // What is ordered before this access is ordered before all that this one is. A long list is searched for
     // those only when it has doubled.
     let is_needed = |earlier: &mut Record| !view.follows(earlier.item, earlier.time);
@@ -266,10 +353,14 @@ impl Observer for Detector {
     fn access(&mut self, touch: &Touch) {
         let Some(atomic) = touch.atomic else { return self.check(touch) };
         self.orderings.iter_mut().flatten().for_each(|ordering| ordering.read(touch, atomic));
-        if self.watches(touch.region, touch.offset, touch.offset + touch.old.len()) {
+        let is_watched = self.watches(touch.region, touch.offset, touch.offset + touch.old.len());
+        if is_watched {
             self.check(touch);
         }
-        self.orderings.iter_mut().flatten().for_each(|ordering| ordering.write(touch, atomic));
+        if self.looks.contains(&touch.site) {
+            self.groups.entry(touch.item.group).or_default().hints.lookers.insert(touch.item.index);
+        }
+        self.orderings.iter_mut().flatten().for_each(|ordering| ordering.write(touch, atomic, is_watched));
     }
 
     fn fence(&mut self, item: Item, order: Order, scope: Scope, spaces: Spaces) {
@@ -284,9 +375,11 @@ impl Observer for Detector {
         for (space, covers) in [spaces.local, spaces.global].into_iter().enumerate() {
             let Some(ordering) = &mut self.orderings[space] else { continue };
             ordering.barrier(first, among, covers);
-            if !covers && among != Scope::SubGroup {
+            if !covers && self.barriers.contains(&site) {
                 ordering.now += 1;
-                self.groups.entry(first.group).or_default().passed[space] = Some((ordering.now, site));
+                let party = (among == Scope::SubGroup).then_some(first.index / SUB_GROUP_SIZE);
+                let hints = &mut self.groups.entry(first.group).or_default().hints;
+                hints.passed.insert((space, party), (ordering.now, site));
             }
         }
     }

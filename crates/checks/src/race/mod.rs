@@ -6,17 +6,17 @@
 
 mod clock;
 mod detector;
+mod explain;
 mod guesses;
 mod order;
 
 pub use detector::Detector;
-use detector::{Manner, Race};
+use detector::Race;
 pub use guesses::make_guesses_atomic;
-use warptape_engine::{Place, Region};
-use warptape_findings::{Finding, Kind, Related, Severity};
-use warptape_ir::{Scope, SiteId};
+use warptape_findings::Finding;
+use warptape_ir::SiteId;
 
-use crate::scene::{Scene, done};
+use crate::scene::Scene;
 
 impl Detector {
     /// Whether memory is left that another run should examine. After an error, more would add little.
@@ -39,8 +39,14 @@ impl Detector {
                 Some(_) => {}
             }
         }
-        let finding = |(_, race, count)| {
-            let mut finding = finding(scene, race, count);
+        // Equal writes are not harmless if they also race with something else, as those of a lost update do.
+        merged.retain(|(_, race, _)| {
+            !race.same_value || self.races.iter().all(|other| other.same_value || !other.shares_a_write(race))
+        });
+        let finding = |(_, race, count): (_, &Race, _)| {
+            let is_contended =
+                |other: &Race| other.earlier.0.site == other.later.0.site && other.shares_a_write(race);
+            let mut finding = explain::finding(scene, race, count, self.races.iter().any(is_contended));
             if self.overflowed {
                 let examined = self.examined_bytes() >> 20;
                 finding.notes.push(format!(
@@ -50,87 +56,5 @@ impl Detector {
             finding
         };
         merged.into_iter().map(finding).collect()
-    }
-}
-
-fn participle(manner: Manner) -> String {
-    format!("{}{}", if manner.atomic.is_some() { "atomically " } else { "" }, done(manner.write))
-}
-
-fn finding(scene: &Scene, race: &Race, count: u64) -> Finding {
-    let ((earlier, first), (later, second)) = (race.earlier, race.later);
-    let (named, other) = (scene.named(later.object), scene.named(earlier.object));
-    let offset = (race.offset - named.object.region().map_or(0, |(_, start)| start)) as i64;
-    let element = named.element(offset);
-    let message = if race.same_value {
-        format!("{element} is written by several work-items at once, with the same value")
-    } else {
-        let how = if earlier.atomic.is_some() { " atomically" } else { "" };
-        format!(
-            "{element} is {} while another work-item {} it{how}",
-            participle(later),
-            if earlier.write { "writes" } else { "reads" }
-        )
-    };
-    let place = Place { object: later.object, offset, bytes: race.bytes as u64, write: later.write };
-    let mut finding = scene.with_access(scene.finding(Kind::Race, message, later.site, second, count), place);
-    finding.label = format!("{} by {}", participle(later), scene.who(second));
-    let role = if earlier.write { "earlier write" } else { "earlier read" };
-    if let Some(related) =
-        scene.related(role, earlier.site, first, format!("{} by {}", participle(earlier), scene.who(first)))
-    {
-        finding.key += &format!(" {}:{}", related.location.file, related.location.line);
-        finding.related.insert(0, related);
-    }
-    if other.name != named.name {
-        finding.notes.push(format!("{} and {} are the same memory", other.title(), named.title()));
-    }
-    let distance = order::distance(first, second);
-    finding.notes.push(match distance {
-        Scope::Device => format!("the two are in {} and {}", scene.group(first), scene.group(second)),
-        Scope::Group => format!("the two are in different sub-groups of {}", scene.group(first)),
-        _ => {
-            format!("the two are in one sub-group of {}, which need not run in lockstep", scene.group(first))
-        }
-    });
-    if race.same_value {
-        finding.severity = Severity::Note;
-        finding.key += " same";
-        finding.help = Some(
-            "that is harmless while the values are equal; let one work-item write it to be sure".to_owned(),
-        );
-    } else {
-        finding.help = Some(help(scene, race, distance, &mut finding.related));
-    }
-    finding
-}
-
-/// What would order the two.
-fn help(scene: &Scene, race: &Race, distance: Scope, related: &mut Vec<Related>) -> String {
-    let flag = if race.region == Region::Local { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" };
-    let (earlier, later) = (race.earlier.0, race.later.0);
-    if let Some(location) = race.barrier.and_then(|site| scene.location(site)) {
-        related.push(Related {
-            role: "barrier".into(),
-            location,
-            label: format!("this lacks {flag}"),
-            work_item: None,
-        });
-        return format!("a barrier lies between the two, but it does not order this memory: add {flag}");
-    }
-    match (earlier.atomic, later.atomic, distance) {
-        (Some(_), Some(_), _) => {
-            let scope = if distance == Scope::Device { "device" } else { "work_group" };
-            format!("the scope of an atomic does not include the other work-item: use memory_scope_{scope}")
-        }
-        (None, None, Scope::Device) => {
-            "no barrier orders different groups: use atomics, a second launch, or a fence and an atomic to hand the data over".to_owned()
-        }
-        (_, _, Scope::Device) => "make both accesses atomic, or move one to another launch: no barrier orders different groups".to_owned(),
-        (None, None, _) if earlier.site == later.site => {
-            format!("give each work-item its own element, use an atomic, or take turns with a barrier({flag}) between")
-        }
-        (None, None, _) => format!("no barrier({flag}) lies between the two"),
-        _ => format!("make both accesses atomic, or put a barrier({flag}) between them"),
     }
 }

@@ -5,6 +5,7 @@
 //! one's scope includes the other. `docs/races.md` gives the rules in full.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use warptape_engine::{Item, Region, Touch};
 use warptape_ir::{Atomic, AtomicOp, Order, SUB_GROUP_SIZE, Scope};
 use warptape_launch::MAX_GROUP_SIZE;
@@ -59,14 +60,26 @@ struct Party {
     seen: [Clock; 3],
 }
 
-/// What has been released through an atomic cell: by level, and by the key of the party that may acquire it.
-type Released = FxHashMap<(usize, u64), Clock>;
+/// The keys of cells lie between those of one group's parties and those of the next.
+fn cell_key(number: u64) -> u64 {
+    const _: () = assert!(1 + SUB_GROUPS + MAX_GROUP_SIZE <= 1536);
+    (number / 512) << 11 | (1536 + number % 512)
+}
+
+/// An atomic cell through which something has been released.
+#[derive(Default)]
+struct Cell {
+    /// By level, and by the key of the party that may acquire it.
+    released: FxHashMap<(usize, u64), Clock>,
+    /// The key under which clocks hold the time of the cell's own atomics, and its size.
+    own: Option<(u64, usize)>,
+}
 
 #[derive(Default)]
 struct Group {
     /// By seat, as far as any has been needed.
     parties: Vec<Party>,
-    cells: FxHashMap<usize, Released>,
+    cells: FxHashMap<usize, Cell>,
 }
 
 pub struct Ordering {
@@ -75,7 +88,8 @@ pub struct Ordering {
     /// The levels that the kernel names, if it ever releases.
     levels: Vec<usize>,
     groups: FxHashMap<u64, Group>,
-    cells: FxHashMap<(usize, usize), Released>,
+    cells: FxHashMap<(usize, usize), Cell>,
+    keyed_cells: u64,
 }
 
 /// What one work-item is ordered after.
@@ -84,25 +98,38 @@ pub struct View<'a> {
     parties: [Option<&'a Party>; 3],
 }
 
+/// Whether a clock has an access of `item`.
+pub fn holds(clock: &Clock, item: Item, time: u64) -> bool {
+    !clock.is_empty() && keys(item).iter().any(|&key| time < clock.get(key))
+}
+
 impl View<'_> {
+    /// All that it has acquired.
+    pub fn known(&self) -> Clock {
+        self.joined(|party| &party.known)
+    }
+
+    fn joined(&self, part: impl Fn(&Party) -> &Clock) -> Clock {
+        let mut all = Clock::default();
+        self.parties.into_iter().flatten().for_each(|party| all.join(part(party)));
+        all
+    }
+
     pub fn follows(&self, other: Item, time: u64) -> bool {
         let met = |position: usize| self.parties[position].is_some_and(|party| time < party.met);
-        let knows = |party: &&Party| {
-            !party.known.is_empty() && keys(other).iter().any(|&key| time < party.known.get(key))
-        };
         let by_barrier = match distance(self.item, other) {
             Scope::Item => true,
             Scope::SubGroup => met(1) || met(2),
             Scope::Group => met(2),
             Scope::Device | Scope::System => false,
         };
-        by_barrier || self.parties.iter().flatten().any(knows)
+        by_barrier || self.parties.iter().flatten().any(|party| holds(&party.known, other, time))
     }
 }
 
 impl Ordering {
     pub fn new(levels: Vec<usize>) -> Self {
-        Self { now: 0, levels, groups: FxHashMap::default(), cells: FxHashMap::default() }
+        Self { now: 0, levels, groups: FxHashMap::default(), cells: FxHashMap::default(), keyed_cells: 0 }
     }
 
     pub fn view(&self, item: Item) -> View<'_> {
@@ -119,16 +146,19 @@ impl Ordering {
         &mut parties[seat]
     }
 
-    fn joined(&self, item: Item, part: impl Fn(&Party) -> &Clock) -> Clock {
-        let mut all = Clock::default();
-        self.view(item).parties.into_iter().flatten().for_each(|party| all.join(part(party)));
-        all
+    /// The time before which the atomics on a word are ordered before `touch`, because it has acquired from
+    /// them or from a later one. That lets the last group reset the counter with a plain store.
+    pub fn settled(&self, touch: &Touch, word: usize) -> u64 {
+        let key = |start: usize| self.cell(touch, start)?.own.filter(|own| start + own.1 > word * 4);
+        let parties = self.view(touch.item).parties.into_iter().flatten();
+        let time = |(key, _)| parties.map(|party| party.known.get(key)).max();
+        key(word * 4).or_else(|| key(word / 2 * 8)).and_then(time).unwrap_or(0)
     }
 
     /// All that is ordered before what `item` does next.
     fn past(&mut self, item: Item) -> Clock {
         self.now += 1;
-        let mut past = self.joined(item, |party| &party.known);
+        let mut past = self.view(item).known();
         let [_, sub_group, group] = self.view(item).parties.map(|party| party.map_or(0, |party| party.met));
         keys(item)
             .into_iter()
@@ -137,7 +167,7 @@ impl Ordering {
         past
     }
 
-    fn levels_within(&self, scope: Scope) -> Vec<usize> {
+    fn levels_within(&self, scope: Scope) -> SmallVec<[usize; 3]> {
         self.levels.iter().copied().filter(|&level| LEVELS[level] <= scope).collect()
     }
 
@@ -145,7 +175,7 @@ impl Ordering {
         let levels = self.levels_within(scope);
         if acquires(order) {
             for &level in &levels {
-                let seen = self.joined(item, |party| &party.seen[level]);
+                let seen = self.view(item).joined(|party| &party.seen[level]);
                 self.party(item, 0).known.join(&seen);
             }
         }
@@ -162,8 +192,8 @@ impl Ordering {
         }
         // A failed compare-and-exchange is taken to acquire as one that succeeds does.
         for level in self.levels_within(atomic.scope) {
-            let Some(released) = self.released(touch).get(&(level, audience(touch.item, level))).cloned()
-            else {
+            let Some(cell) = self.cell(touch, touch.offset) else { return };
+            let Some(released) = cell.released.get(&(level, audience(touch.item, level))).cloned() else {
                 continue;
             };
             let party = self.party(touch.item, 0);
@@ -175,26 +205,47 @@ impl Ordering {
         }
     }
 
-    /// The second half.
-    pub fn write(&mut self, touch: &Touch, atomic: Atomic) {
+    /// The second half. `is_watched` tells whether the cell's own accesses are checked.
+    pub fn write(&mut self, touch: &Touch, atomic: Atomic, is_watched: bool) {
         if touch.new.is_none() || self.levels.is_empty() {
             return;
         }
         // Updates carry on what others released through the cell, and a store ends it.
-        if atomic.op == AtomicOp::Store {
-            self.released(touch).clear();
+        if atomic.op == AtomicOp::Store && self.cell(touch, touch.offset).is_some() {
+            self.cell_mut(touch).released.clear();
         }
         let past = releases(atomic.order).then(|| self.past(touch.item));
         for level in self.levels_within(atomic.scope) {
-            let mut handed = self.joined(touch.item, |party| &party.fenced[level]);
+            let mut handed = self.view(touch.item).joined(|party| &party.fenced[level]);
             past.iter().for_each(|past| handed.join(past));
-            if !handed.is_empty() {
-                self.released(touch).entry((level, audience(touch.item, level))).or_default().join(&handed);
+            if handed.is_empty() {
+                continue;
             }
+            let own = is_watched.then(|| self.stamp(touch));
+            let clock =
+                self.cell_mut(touch).released.entry((level, audience(touch.item, level))).or_default();
+            clock.join(&handed);
+            own.into_iter().for_each(|(key, time)| clock.raise(key, time));
         }
     }
 
-    fn released(&mut self, touch: &Touch) -> &mut Released {
+    /// The cell's key, and a time that is later than all its atomics so far.
+    fn stamp(&mut self, touch: &Touch) -> (u64, u64) {
+        let fresh = cell_key(self.keyed_cells);
+        let key = self.cell_mut(touch).own.get_or_insert((fresh, touch.old.len())).0;
+        self.keyed_cells += u64::from(key == fresh);
+        self.now += 1;
+        (key, self.now)
+    }
+
+    fn cell(&self, touch: &Touch, offset: usize) -> Option<&Cell> {
+        match touch.region {
+            Region::Local => self.groups.get(&touch.item.group)?.cells.get(&offset),
+            Region::Allocation(allocation) => self.cells.get(&(allocation, offset)),
+        }
+    }
+
+    fn cell_mut(&mut self, touch: &Touch) -> &mut Cell {
         match touch.region {
             Region::Local => {
                 self.groups.entry(touch.item.group).or_default().cells.entry(touch.offset).or_default()

@@ -11,6 +11,9 @@ use crate::{compile, geometry, seeds, state};
 /// Two sub-groups, the second of them short.
 const SIZE: usize = 34;
 const GROUPS: usize = 2;
+/// In a set of accesses, this stands for a fence, which releases even if it follows none. Less an access's
+/// number, it stands for an atomic that only plain accesses follow.
+const MARK: usize = usize::MAX;
 const KERNELS: usize = 100;
 const SCOPES: [&str; 3] = ["memory_scope_sub_group", "memory_scope_work_group", "memory_scope_device"];
 /// Local memory is space 0 and global memory space 1. Flags have a bit for each.
@@ -214,7 +217,7 @@ fn oracle(ops: &[(Who, Op)], space: usize) -> BTreeSet<[usize; 2]> {
                     (0..=scope).filter(|_| acquires).for_each(|scope| past.acquire(&before[id].seen[scope]));
                     (0..=scope)
                         .filter(|_| releases)
-                        .for_each(|scope| past.fenced[scope] = past.after.clone());
+                        .for_each(|scope| past.fenced[scope] = &past.after | &[MARK].into());
                 }
                 (_, Op::Access(mine)) => {
                     let cell = released
@@ -239,6 +242,7 @@ fn oracle(ops: &[(Who, Op)], space: usize) -> BTreeSet<[usize; 2]> {
                                 && (mine.writes || theirs.writes)
                                 && !atomic
                                 && !past.after.contains(&number)
+                                && (mine.atomic.is_some() || !past.after.contains(&(MARK - 1 - number)))
                             {
                                 races.insert([at.min(position), at.max(position)]);
                             }
@@ -251,7 +255,19 @@ fn oracle(ops: &[(Who, Op)], space: usize) -> BTreeSet<[usize; 2]> {
                         for scope in 0..=scope {
                             let handed =
                                 past.fenced[scope].iter().chain(past.after.iter().filter(|_| ordered));
-                            cell.entry((scope, party(id, scope))).or_default().extend(handed);
+                            let released = cell.entry((scope, party(id, scope))).or_default();
+                            released.extend(handed);
+                            if mine.space == space && (ordered || !past.fenced[scope].is_empty()) {
+                                let is_own = |number: &usize| {
+                                    let (other, _, theirs) = accesses[*number];
+                                    theirs.atomic.is_some()
+                                        && start(other, &theirs) == start(id, &mine)
+                                        && party(other, space + 1) == party(id, space + 1)
+                                };
+                                released.extend(
+                                    (0..accesses.len()).filter(is_own).map(|number| MARK - 1 - number),
+                                );
+                            }
                         }
                     }
                 }
@@ -302,4 +318,16 @@ fn the_race_check_agrees_with_the_oracle() {
         (all * 2 / 5..all * 3 / 5).contains(&racy),
         "{racy} of {all} kernels are racy, which is not about half"
     );
+}
+
+#[test]
+fn a_race_comes_before_the_divergence_that_it_causes() {
+    let module = compile(
+        include_str!("../../../../tests/kernels/barrier/caused-by-race.cl").replace("BUG", "1").as_str(),
+    );
+    let mut state = state(&module, "settle", geometry([1, 1], [64, 1]), vec![vec![1; 256]]);
+    let emulator = Emulator::new(Options { checks: "default".parse().unwrap(), threads: 1, seed: 0 });
+    let findings = emulator.run(&mut state, &Control::default()).findings;
+    let kinds: Vec<_> = findings.iter().map(|finding| finding.kind).collect();
+    assert_eq!(kinds, [Kind::Race, Kind::BarrierDivergence]);
 }
