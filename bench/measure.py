@@ -159,16 +159,20 @@ def growth(checks: str) -> list[Column]:
     ]
 
 
-def setting() -> str:
+def machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     processor = model[1] if model else os.uname().machine
+    return f"Measured on {len(os.sched_getaffinity(0))} cores ({processor})"
+
+
+def setting() -> str:
     query = ["dpkg-query", "-W", "-f=${source:Upstream-Version} ", "pocl-opencl-icd", "oclgrind"]
     try:
         oclgrind, pocl = subprocess.run(query, capture_output=True, text=True, check=True).stdout.split()
         peers = f", with PoCL {pocl} and Oclgrind {oclgrind}"
     except (OSError, subprocess.CalledProcessError):
         peers = ""
-    return f"Measured on {len(os.sched_getaffinity(0))} cores ({processor}){peers}."
+    return f"{machine()}{peers}."
 
 
 def tables(rows: list[Row]) -> str:
@@ -186,6 +190,11 @@ def tables(rows: list[Row]) -> str:
         f"## Peak memory, in MiB\n\n{table(rows, [data, pocl_memory, *for_each(memory), less], mean=False)}\n"
         f"## Growth at {GROWTH} times the work\n\n{table(rows, for_each(growth), mean=True)}"
     )
+
+
+def rewrite(page: Path, begin: str, text: str) -> None:
+    before, rest = page.read_text().split(begin)
+    page.write_text(before + begin + text + END + rest.split(END)[1])
 
 
 def main() -> None:
@@ -209,8 +218,7 @@ def main() -> None:
     text = tables(rows)
     print(text)
     if not arguments.kernels:
-        before, rest = PAGE.read_text().split(BEGIN)
-        PAGE.write_text(before + BEGIN + text + END + rest.split(END)[1])
+        rewrite(PAGE, BEGIN, text)
 
 
 if __name__ == "__main__":

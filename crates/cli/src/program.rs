@@ -94,7 +94,17 @@ impl Program {
         }
         if !self.host.was_loaded(expected) {
             let hint = loader::open().err().map(|fix| format!("\n{fix}")).unwrap_or_default();
-            terminal::warn(&format!("{} never used OpenCL, so warptape saw nothing{hint}", name.display()));
+            let unless = match expected {
+                Library::Recorder => {
+                    "\nor its calls were out of reach: in a process that is static or setuid, has a cleared \
+                     environment, or goes around the loader"
+                }
+                Library::VirtualDevice => "",
+            };
+            terminal::warn(&format!(
+                "{} never used OpenCL, so warptape saw nothing{unless}{hint}",
+                name.display()
+            ));
         }
 
         let received = self.host.finish();

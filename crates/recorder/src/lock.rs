@@ -1,9 +1,14 @@
-//! A mutex that knows when its own thread comes back in, as it does when a signal handler calls `exit` and a
-//! destructor releases an object.
+//! The recorder's short locks. They know when their own thread comes back in, as it does when a signal handler
+//! calls `exit` and a destructor releases an object. All lie behind one gate, so they can be taken in any order,
+//! and a forked child finds them open.
 
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use warptape_relay::fork::ForkLock;
+
+static GATE: ForkLock<()> = ForkLock::new(());
 
 thread_local! {
     static HELD: Cell<u32> = const { Cell::new(0) };
@@ -19,6 +24,8 @@ pub struct Lock<T>(Mutex<T>);
 
 pub struct Locked<'a, T> {
     guard: MutexGuard<'a, T>,
+    /// The outermost lock holds the gate.
+    _gate: Option<MutexGuard<'static, ()>>,
     _count: Count,
 }
 
@@ -30,8 +37,8 @@ impl<T> Lock<T> {
     }
 
     pub fn lock(&self) -> Locked<'_, T> {
-        HELD.set(HELD.get() + 1);
-        Locked { guard: self.0.lock().unwrap_or_else(PoisonError::into_inner), _count: Count }
+        let gate = (HELD.replace(HELD.get() + 1) == 0).then(|| GATE.lock());
+        Locked { guard: self.0.lock().unwrap_or_else(PoisonError::into_inner), _gate: gate, _count: Count }
     }
 }
 

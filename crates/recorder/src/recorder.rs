@@ -200,7 +200,7 @@ impl Recorder {
     }
 
     pub fn end_stream(&self) {
-        // A forked child that made no call may have inherited the lock from a thread that it does not have.
+        // A forked child that made no call has no stream to end.
         if lock::held() || self.broken.load(Relaxed) || self.pid.load(Relaxed) != process::id() {
             return;
         }

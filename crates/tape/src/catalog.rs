@@ -131,7 +131,7 @@ impl<'a> Catalog<'a> {
                 flaw.map_or(Ok(()), |flaw| Err(Error::corrupt(places.begun, flaw)))?;
                 Ok(memory)
             }
-            _ => Err(why("the recording ended before it started to run")),
+            _ => Err(why("it had not started to run when the recording ended")),
         };
         Ok(Some(Listed { id, begun: *begun, launch, memory }))
     }

@@ -192,6 +192,8 @@ impl Tape {
         if content.size > MAX_VALUE_BYTES {
             return Err(Error::corrupt(content.root, format!("a value claims {} bytes", content.size)));
         }
+        // Decoding can make a whole struct of each byte.
+        Self::require_room(content.size * 64)?;
         decode(content.root, &self.read(content)?)
     }
 }

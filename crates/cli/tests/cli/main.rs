@@ -1,10 +1,15 @@
 //! Runs the real binary on real programs.
 
 mod api;
+mod faults;
 mod installation;
+mod libraries;
 mod programs;
+mod recording;
+mod replaying;
 mod reporting;
 mod run;
 mod sandbox;
 mod signals;
+mod tapes;
 mod uninit;

@@ -140,7 +140,10 @@ impl Keeping {
     fn waiting(mut self, mut turn: Turn, queued: Queued, enqueue: impl FnOnce(Queued) -> i32) -> i32 {
         let recorder = self.recorder;
         let before = recorder.guard(|| {
-            flush_others(queued.queue);
+            // The virtual device runs commands as they come.
+            if !recorder.config.emulated {
+                flush_others(queued.queue);
+            }
             let wait = queued.wait_list();
             let before = snapshot::take(
                 self.tape,

@@ -9,9 +9,11 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use warptape_relay::fork::PerProcess;
+
 static HOLDS: AtomicUsize = AtomicUsize::new(0);
 /// It guards the room for snapshots.
-static TURN: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+static TURN: PerProcess<Mutex<Vec<u8>>> = PerProcess::new();
 
 thread_local! {
     /// This thread has the turn, or runs a callback that the one with the turn may be waiting for.
@@ -57,7 +59,7 @@ impl Drop for Turn {
 }
 
 fn lock() -> MutexGuard<'static, Vec<u8>> {
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+    TURN.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Returns when the launch that has the turn now, if any, is done.

@@ -40,7 +40,7 @@ impl Sites {
         // Whether all the frames so far are known to hold no lock that a Python thread could be waiting for.
         let mut lock_free = true;
         let mut tried_python = false;
-        backtrace::trace(|frame| {
+        let visit = |frame: &backtrace::Frame| {
             let address = frame.ip() as usize;
             let role = self.native.role(address);
             match role {
@@ -58,7 +58,10 @@ impl Sites {
             lock_free &= role == Role::Binding;
             native.push(address);
             native.len() < MAX_DEPTH
-        });
+        };
+        // The crate's own lock would be held while Python's is awaited.
+        // SAFETY: the system's unwinder needs no lock.
+        unsafe { backtrace::trace_unsynchronized(visit) };
         let stack = Stack { native, python: python.iter().map(hash).collect() };
         if let Some(&id) = self.known.lock().get(&stack) {
             return id;

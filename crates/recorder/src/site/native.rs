@@ -83,6 +83,9 @@ fn symbolise(address: usize, module: Module) -> Vec<Frame> {
     let bare = Frame { language: Language::Native, function: None, module: module.path, offset, line: None };
     let mut frames = Vec::new();
     if worth_reading {
+        // So that no child is forked while the crate holds its own lock.
+        static RESOLVING: Lock<()> = Lock::new(());
+        let _resolving = RESOLVING.lock();
         backtrace::resolve(address as *mut c_void, |symbol| {
             let place = symbol.filename().zip(symbol.lineno());
             let line = place.map(|(file, line)| source::line(file, line, symbol.colno().unwrap_or(0)));

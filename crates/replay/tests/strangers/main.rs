@@ -1,0 +1,55 @@
+//! A stranger can give a tape right checksums around anything. Reading it must end in an answer or an error.
+
+use std::fs;
+use std::ops::{ControlFlow, Range};
+use std::path::Path;
+
+use warptape_replay::{Halt, each_launch, extract, host_location};
+use warptape_tape::Tape;
+
+/// The payloads of the entries, and of the calls that are not sites.
+fn payloads(tape: &[u8]) -> Vec<Range<usize>> {
+    let (mut at, mut found) = (32, Vec::new());
+    while at < tape.len() {
+        let payload = at + 12..at + 12 + u32::from_le_bytes(tape[at..at + 4].try_into().unwrap()) as usize;
+        if matches!((tape[at + 4], tape[payload.start]), (1, 3) | (2, _)) {
+            found.push(payload.clone());
+        }
+        at = payload.end;
+    }
+    found
+}
+
+fn read_all(path: &Path, cut: u64) -> Result<(), Halt> {
+    let tape = Tape::open(path)?;
+    let catalog = tape.catalog()?;
+    each_launch(&catalog, None, |listed, _| {
+        host_location(&catalog, listed.begun.call.site)?;
+        if let (Ok(memory), true) = (&listed.memory, listed.id.0 == cut) {
+            extract(&catalog, &listed, memory, tempfile::tempfile().unwrap())?;
+        }
+        Ok(ControlFlow::Continue(()))
+    })
+}
+
+#[test]
+fn changed_records_never_panic() {
+    let sample = fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/tapes/version-1.tape")).unwrap();
+    let (payloads, file) = (payloads(&sample), tempfile::NamedTempFile::new().unwrap());
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut outcomes = [0; 2];
+    for _ in 0..200 {
+        let mut tape = sample.clone();
+        for _ in 0..random.usize(1..4) {
+            let payload = random.choice(&payloads).unwrap().clone();
+            let at = random.usize(payload.clone());
+            // Keeping the bit that continues a number leaves more records readable.
+            tape[at] = tape[at] & 0x80 | random.choice([0, 1, 2, 3, 9, 0x7f]).unwrap();
+            let checksum = crc32fast::hash(&tape[payload.clone()]);
+            tape[payload.start - 4..payload.start].copy_from_slice(&checksum.to_le_bytes());
+        }
+        fs::write(file.path(), tape).unwrap();
+        outcomes[usize::from(read_all(file.path(), random.u64(1..=17)).is_ok())] += 1;
+    }
+    assert!(outcomes.iter().all(|&count| count > 20), "{outcomes:?}");
+}
