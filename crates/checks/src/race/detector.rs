@@ -11,7 +11,7 @@ use warptape_engine::{Item, ObjectId, Observer, Region, Touch};
 use warptape_ir::{Function, Inst, Op, Order, SUB_GROUP_SIZE, Scope, SiteId, Spaces};
 
 use super::clock::Clock;
-use super::order::{LEVELS, Ordering, View, distance, holds, releases};
+use super::order::{LEVELS, Ordering, View, distance, holder, releases};
 
 /// Global memory is watched in pages, and at most this many in one run: 4 MiB, which takes 100 to 400 MiB.
 const PAGE: usize = 4096;
@@ -45,21 +45,24 @@ struct Record {
 struct Accesses {
     manner: Manner,
     records: SmallVec<[Record; 2]>,
-    /// Clocks that hold all the records: the latest, with which the next shares the most, and the first.
-    proofs: Option<Box<[Clock; 2]>>,
+    /// A clock that holds all the records and nothing more.
+    proof: Option<Box<Clock>>,
 }
 
 impl Accesses {
     /// Whether the work-item has acquired them all. If not, barriers may still order them.
     fn are_known(&mut self, view: &View) -> bool {
         let known = view.known();
-        match &mut self.proofs {
-            Some(proofs) if proofs.iter().any(|proof| known.covers(proof)) => proofs[0] = known,
-            _ if self.records.iter().rev().all(|record| holds(&known, record.item, record.time)) => {
-                self.proofs = Some(Box::new([known.clone(), known]))
-            }
-            _ => return false,
+        if self.proof.as_ref().is_some_and(|proof| known.covers(proof)) {
+            return true;
         }
+        let entry = |record: &Record| Some((holder(&known, record.item, record.time)?, record.time + 1));
+        let Some(entries) = self.records.iter().rev().map(entry).collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+        let mut proof = Clock::default();
+        entries.into_iter().for_each(|(key, time)| proof.raise(key, time));
+        self.proof = Some(Box::new(proof));
         true
     }
 }
@@ -314,11 +317,11 @@ fn racing<'r>(
 }
 
 fn remember(word: &mut Word, manner: Manner, record: Record, view: &View, two_suffice: bool) {
-    let Some(Accesses { records, proofs, .. }) = word.iter_mut().find(|entry| entry.manner == manner) else {
+    let Some(Accesses { records, proof, .. }) = word.iter_mut().find(|entry| entry.manner == manner) else {
         word.reserve_exact(1);
-        return word.push(Accesses { manner, records: [record].into_iter().collect(), proofs: None });
+        return word.push(Accesses { manner, records: [record].into_iter().collect(), proof: None });
     };
-    *proofs = None;
+    *proof = None;
     // What is ordered before this access is ordered before all that this one is. A long list is searched for
     // those only when it has doubled.
     let is_needed = |earlier: &mut Record| !view.follows(earlier.item, earlier.time);

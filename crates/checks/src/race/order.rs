@@ -98,9 +98,9 @@ pub struct View<'a> {
     parties: [Option<&'a Party>; 3],
 }
 
-/// Whether a clock has an access of `item`.
-pub fn holds(clock: &Clock, item: Item, time: u64) -> bool {
-    !clock.is_empty() && keys(item).iter().any(|&key| time < clock.get(key))
+/// The key of the widest party through which a clock holds an access of `item`, if it does.
+pub fn holder(clock: &Clock, item: Item, time: u64) -> Option<u64> {
+    keys(item).into_iter().rev().find(|&key| !clock.is_empty() && time < clock.get(key))
 }
 
 impl View<'_> {
@@ -123,7 +123,7 @@ impl View<'_> {
             Scope::Group => met(2),
             Scope::Device | Scope::System => false,
         };
-        by_barrier || self.parties.iter().flatten().any(|party| holds(&party.known, other, time))
+        by_barrier || self.parties.iter().flatten().any(|party| holder(&party.known, other, time).is_some())
     }
 }
 
