@@ -86,6 +86,11 @@ impl Hooks {
         Ok(Self(switches))
     }
 
+    /// The names of the families.
+    pub fn families() -> impl Iterator<Item = &'static str> {
+        FAMILIES.iter().map(|family| family.1)
+    }
+
     pub fn lists(&self, function: &str, family: Family) -> bool {
         let selects = |selector: &Selector| match selector {
             Selector::All => true,

@@ -2,6 +2,7 @@
 
 mod api_check;
 mod commands;
+mod gdb;
 mod loader;
 mod modelling;
 mod options;

@@ -166,7 +166,7 @@ fn cannot_set_up(error: io::Error) -> Failure {
     Failure::incomplete(format!("cannot write temporary files: {error}; set TMPDIR to a writable directory"))
 }
 
-fn cannot_start(name: &Path, error: &io::Error) -> Failure {
+pub fn cannot_start(name: &Path, error: &io::Error) -> Failure {
     let on_path = !name.as_os_str().as_bytes().contains(&b'/');
     let cause = match error.kind() {
         ErrorKind::NotFound if on_path && name.is_file() => {

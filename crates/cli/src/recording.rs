@@ -9,6 +9,7 @@ use std::os::unix::fs::symlink;
 use std::path::{self, Path, PathBuf};
 
 use tempfile::NamedTempFile;
+use warptape_calls::{Hooks, opencl};
 use warptape_relay::Library;
 use warptape_report::{counted, size};
 use warptape_tape::recording::{CONTROL_FILE, Config, SECTION, Target};
@@ -170,6 +171,10 @@ impl Recording {
         terminal::warn(&format!("{name} {shortfall}"));
         Ok(Status::Incomplete)
     }
+}
+
+pub fn parse_hooks(list: &str) -> Result<Hooks, String> {
+    Hooks::parse(list, &opencl::functions().collect::<Vec<_>>())
 }
 
 /// Reads `500M`, `1.5GiB` or `65536`.

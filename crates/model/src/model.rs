@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use warptape_calls::{
-    Action, BufferId, Call, Command, Consumer, Device, EventId, Family, Frame, KernelId, LaunchId, Object,
-    Op, Process, ProcessId, ProgramId, Record, SiteId, Status,
+    Action, BufferId, Call, Command, Consumer, Device, EventId, Family, Frame, Hooks, KernelId, LaunchId,
+    Object, Op, Process, ProcessId, ProgramId, Record, SiteId, Status,
 };
 
 use crate::completion::Queues;
@@ -39,8 +39,7 @@ pub struct Model {
     pub(crate) notes: Notes,
     /// Why some traffic may be missing from the stream.
     pub(crate) blind: Option<&'static str>,
-    /// Each with its thread.
-    open_markers: Vec<(u64, u32)>,
+    open_markers: Vec<u64>,
 }
 
 impl Consumer for Model {
@@ -48,13 +47,7 @@ impl Consumer for Model {
         self.names.record(record);
         match record {
             Record::Process(process) => {
-                use Family::*;
-                if ![Buffer, Program, Kernel, Launch, Transfer, Sync]
-                    .iter()
-                    .all(|&it| process.hooks.lists_family(it))
-                {
-                    self.draw_no_notes("some hooks were switched off");
-                }
+                self.hooks_are(&process.hooks);
                 self.processes.push(process.clone());
             }
             Record::Device(device) => self.devices.push(device.clone()),
@@ -92,6 +85,14 @@ impl Model {
     /// For a stream that lacks some of the program's calls. `why` completes "no notes, because ...".
     pub fn draw_no_notes(&mut self, why: &'static str) {
         self.blind.get_or_insert(why);
+    }
+
+    /// Tells of the hooks that are in force from here on.
+    pub fn hooks_are(&mut self, hooks: &Hooks) {
+        use Family::*;
+        if ![Buffer, Program, Kernel, Launch, Transfer, Sync].iter().all(|&it| hooks.lists_family(it)) {
+            self.draw_no_notes("some hooks were switched off");
+        }
     }
 
     /// Adds a user's marker. With `after`, it closes the last one that is open.
@@ -204,12 +205,20 @@ impl Model {
                 if self.open_markers.len() == MAX_OPEN_MARKERS {
                     self.open_markers.remove(0);
                 }
-                self.open_markers.push((event.number, call.thread));
+                self.open_markers.push(event.number);
             }
-            Op::Mark { after: true, .. } => {
-                let own = self.open_markers.iter().rposition(|open| open.1 == call.thread);
-                let last = own.or(self.open_markers.len().checked_sub(1));
-                event.waits.extend(last.map(|at| self.open_markers.remove(at).0));
+            Op::Mark { after: true, text } => {
+                // Threads, and markers that are never closed, come between a marker and its end.
+                let fit = |at: &usize| {
+                    self.event(self.open_markers[*at]).map(|it| (it.thread == call.thread, it.text == *text))
+                };
+                let best = (0..self.open_markers.len()).max_by_key(fit);
+                event.waits.extend(best.map(|at| self.open_markers.remove(at)));
+                if let Some(opening) =
+                    event.waits.first().and_then(|&it| self.event(it)).filter(|_| text.is_empty())
+                {
+                    event.text.clone_from(&opening.text);
+                }
             }
             _ => {}
         }

@@ -31,7 +31,7 @@ pub struct Counters(MmapRaw);
 
 impl Counters {
     pub fn open(directory: &Path) -> io::Result<Self> {
-        let path = directory.join("recorder-counters");
+        let path = directory.join(warptape_tape::recording::COUNTERS_FILE);
         let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)?;
         // SAFETY: the call takes no pointers. It leaves what another process has written.
         match unsafe { libc::posix_fallocate(file.as_raw_fd(), 0, size_of::<Words>() as libc::off_t) } {

@@ -8,6 +8,7 @@
 mod checking;
 mod consumers;
 mod counters;
+mod debugger;
 mod exit;
 mod lock;
 mod modules;

@@ -7,13 +7,14 @@ use std::sync::{Once, OnceLock};
 use std::{env, fs, io, process};
 
 use regex_lite::Regex;
-use warptape_calls::{Api, Call, Consumer, LaunchId, Op, Process, ProcessId, Record, SiteId, Status};
+use warptape_calls::{Api, Call, Consumer, Hooks, LaunchId, Op, Process, ProcessId, Record, SiteId, Status};
 use warptape_findings::Unsupported;
 use warptape_relay::{Library, Relay};
 use warptape_tape::recording::{CONTROL_FILE, Config, SECTION};
 use warptape_tape::{Entry, Omission, WriteError, Writer};
 
 use crate::counters::{Counters, Series};
+use crate::debugger::Debugger;
 use crate::lock::{self, Lock, Locked};
 use crate::site::Sites;
 
@@ -23,6 +24,7 @@ pub struct Recorder {
     pub config: Config,
     pub counters: Counters,
     relay: &'static Relay,
+    debugger: Option<Debugger>,
     tape: Option<Writer>,
     kernel_filter: Option<Regex>,
     sites: Sites,
@@ -63,6 +65,7 @@ impl Recorder {
         let consumers = crate::consumers::for_run(relay, &config);
         Ok(Self {
             relay,
+            debugger: Debugger::find(relay),
             counters: Counters::open(relay.directory())?,
             tape: config.tape.as_ref().map(|target| Writer::join(target.paths(), &control)).transpose()?,
             kernel_filter: config.kernel.as_deref().map(Regex::new).transpose().map_err(io::Error::other)?,
@@ -100,6 +103,14 @@ impl Recorder {
             launch: Some(launch.0),
             location: None,
         });
+    }
+
+    /// A debugger can switch the hooks at any time.
+    pub fn with_hooks<T>(&self, ask: impl FnOnce(&Hooks) -> T) -> T {
+        match &self.debugger {
+            Some(debugger) => debugger.with_hooks(ask),
+            None => ask(&self.config.hooks),
+        }
     }
 
     pub fn has_tape(&self) -> bool {
@@ -171,10 +182,12 @@ impl Recorder {
 
     pub fn enter(&self, call: &Call) {
         self.stream.lock().consumers.iter_mut().for_each(|consumer| consumer.enter(call));
+        self.debugger.iter().for_each(|debugger| debugger.entering(call));
     }
 
     pub fn emit(&self, record: &Record) {
         self.deliver(&mut self.stream(), record);
+        self.debugger.iter().for_each(|debugger| debugger.listed(record));
     }
 
     fn deliver(&self, stream: &mut Stream, record: &Record) {

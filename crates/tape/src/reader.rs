@@ -117,6 +117,23 @@ impl Tape {
         Ok(())
     }
 
+    /// Takes in the records that have been added to a tape which is being written, and gives their offset.
+    pub fn grow(&mut self) -> Result<u64, Error> {
+        let (extents, end) = scan(&self.file, self.end..self.file.metadata()?.len())?;
+        self.extents.extend(extents);
+        Ok(std::mem::replace(&mut self.end, end))
+    }
+
+    /// Gives `consumer` the calls that have returned, from an offset that [`Self::grow`] gave.
+    pub fn play_from(&self, from: u64, consumer: &mut dyn Consumer) -> Result<(), Error> {
+        let extents = &self.extents[self.extents.partition_point(|extent| extent.start < from)..];
+        self.walk_over(extents, |_, item| {
+            if let Item::Record(record) = item {
+                consumer.record(&record);
+            }
+        })
+    }
+
     /// Finds the launches and programs. It takes as long as playing the calls.
     pub fn catalog(&self) -> Result<Catalog<'_>, Error> {
         Catalog::of(self)
@@ -135,9 +152,13 @@ impl Tape {
     }
 
     /// Visits the calls and entries in the order of the file, with their offsets.
-    pub(crate) fn walk(&self, mut visit: impl FnMut(u64, Item)) -> Result<(), Error> {
+    pub(crate) fn walk(&self, visit: impl FnMut(u64, Item)) -> Result<(), Error> {
+        self.walk_over(&self.extents, visit)
+    }
+
+    fn walk_over(&self, extents: &[Range<u64>], mut visit: impl FnMut(u64, Item)) -> Result<(), Error> {
         let mut window = Window::new(&self.file, 64 << 10);
-        for &Range { start: mut at, end } in &self.extents {
+        for &Range { start: mut at, end } in extents {
             while at < end {
                 let frame = window.whole_frame(at, end)?;
                 match frame.kind {

@@ -13,6 +13,9 @@ pub const SECTION: &str = "recorder";
 /// In the relay's directory: the page that a tape's writers share.
 pub const CONTROL_FILE: &str = "tape-control";
 
+/// In the relay's directory: the running numbers that the processes of a run share.
+pub const COUNTERS_FILE: &str = "recorder-counters";
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Config {
     /// Without a tape, the stream goes to the recorder's live consumers alone.
@@ -43,7 +46,7 @@ impl Target {
 }
 
 /// Numbers from 1, written as `3,10-20,100-`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ranges(Vec<RangeInclusive<u64>>);
 
 impl Ranges {

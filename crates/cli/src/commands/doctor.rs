@@ -19,6 +19,7 @@ pub fn execute() -> Result<Status, Failure> {
         ("virtual device", true, library(Library::VirtualDevice)),
         ("recorder", true, library(Library::Recorder)),
         ("real platform", false, real_platform(platforms.unwrap_or_default())),
+        ("gdb", false, crate::gdb::probe()),
     ];
     let (mut text, mut status) = (String::new(), Status::Clean);
     for (name, needed, probe) in probes {

@@ -4,6 +4,7 @@ mod check;
 mod diagrams;
 mod doctor;
 mod extract;
+mod gdb;
 mod info;
 mod record;
 mod replay;
@@ -29,6 +30,11 @@ pub enum Command {
     Check(check::Check),
     /// Cut one launch out of a tape, as a file that needs nothing else
     Extract(extract::Extract),
+    /// Debug a program on its real device in gdb, with commands for its kernels and buffers
+    Gdb(gdb::Gdb),
+    /// What `gdb` starts, to hold the model
+    #[command(hide = true)]
+    GdbServer(crate::gdb::ServerOptions),
     /// Say what is installed, what is missing, and the command that fixes it
     Doctor,
 }
@@ -44,6 +50,8 @@ impl Command {
             Self::Replay(replay) => replay.execute(),
             Self::Check(check) => check.execute(),
             Self::Extract(extract) => extract.execute(),
+            Self::Gdb(gdb) => gdb.execute(),
+            Self::GdbServer(options) => crate::gdb::server::serve(options),
             Self::Doctor => doctor::execute(),
         }
     }

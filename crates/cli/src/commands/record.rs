@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use warptape_calls::{Hooks, opencl};
+use warptape_calls::Hooks;
 use warptape_relay::Library;
 use warptape_tape::recording::{Config, Ranges};
 
 use crate::options;
 use crate::program::Program;
-use crate::recording::{Recording, parse_size};
+use crate::recording::{Recording, parse_hooks, parse_size};
 use crate::status::{Failure, Status};
 
 #[derive(clap::Args)]
@@ -40,10 +40,6 @@ pub struct Record {
 
 fn parse_regex(pattern: &str) -> Result<String, regex_lite::Error> {
     regex_lite::Regex::new(pattern).map(|_| pattern.to_owned())
-}
-
-fn parse_hooks(list: &str) -> Result<Hooks, String> {
-    Hooks::parse(list, &opencl::functions().collect::<Vec<_>>())
 }
 
 impl Record {

@@ -2,8 +2,10 @@
 
 mod api;
 mod faults;
+mod gdb;
 mod installation;
 mod libraries;
+mod model;
 mod programs;
 mod recording;
 mod replaying;

@@ -192,6 +192,12 @@ impl Statement {
         if self.syntax == Syntax::Python {
             later.push(Token { text: ";".into(), line: 0, column: 0 });
         }
+        let stores = |five: &&[Token]| {
+            five.iter().zip([";", "*", &five[2].text, "=", &name]).all(|(it, text)| it.is(text))
+        };
+        if let Some(store) = later.windows(5).find(stores) {
+            return Target::Parameter(name.clone(), self.position_of_parameter(&store[2].text));
+        }
         if later.windows(3).any(returns) { Target::Returned(Some(name)) } else { Target::Variable(name) }
     }
 

@@ -132,6 +132,7 @@ fn functions_that_hand_the_buffer_on_are_followed() {
     assert_eq!(through("cl_mem m = @clCreateBuffer(c);\nreturn m;", "use(@make(4));"), "m");
     assert_eq!(through("*out = @clCreateBuffer(c);", "err = @make(4, &b);"), "b");
     assert_eq!(through("int make(int *e, cl_mem *out) {\n*out = @clCreateBuffer(c);", "@make(&e, &b);"), "b");
+    assert_eq!(through("cl_mem m = @clCreateBuffer(c);\n*out = m;", "@make(4, &b);"), "b");
     assert_eq!(through("kept = @clCreateBuffer(c);\nreturn 0;", "err = @make(4);"), "kept");
 }
 

@@ -1,9 +1,11 @@
 //! Functions that make buffers for their callers, and so lend them no name of their own.
 
-use std::env;
 use std::str::FromStr;
+use std::{env, fmt};
 
 use warptape_calls::{Frame, Site};
+
+use super::tokens::Syntax;
 
 /// `NAME` for a function, class or macro whose result is the buffer; `NAME:N` if its Nth argument is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,6 +35,13 @@ impl FromStr for Wrapper {
             ));
         }
         Ok(Self { name: name.to_owned(), argument: argument.flatten() })
+    }
+}
+
+impl fmt::Display for Wrapper {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.argument.map_or(Ok(()), |index| write!(f, ":{}", index + 1))
     }
 }
 
@@ -85,10 +94,16 @@ impl Wrappers {
             outside.iter().filter(|frame| !frame.is_library() && wanted(frame)).collect()
         };
         let choices = [
-            own(|frame| frame.line.is_some()),
+            own(|frame| frame.line.is_some() && !starts_fortran(frame)),
             own(|frame| frame.function.as_deref() != Some("_start")),
             site.user_frame().into_iter().collect(),
         ];
         choices.into_iter().find(|frames| !frames.is_empty()).unwrap_or_default()
     }
+}
+
+/// gfortran makes a `main` that calls the program, and gives it the program's last line.
+fn starts_fortran(frame: &Frame) -> bool {
+    let is_fortran = |line| matches!(Syntax::of(frame, line), Syntax::Fortran { .. });
+    frame.function.as_deref() == Some("main") && frame.line.as_ref().is_some_and(is_fortran)
 }

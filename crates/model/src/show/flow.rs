@@ -118,7 +118,7 @@ impl<'a> Diagram<'a> {
             let key = (event.kind, &event.function, event.site, &event.text, status, event.blocking, kin);
             let launch = event.launch.and_then(|id| model.launches.get(&id)).map(|it| &it.declared);
             let geometry = launch.map(|it| (&it.global, &it.local, &it.offset));
-            let detail = (&event.kernels, &it.buffers, event.bytes, event.queue, event.waits.len(), geometry);
+            let detail = (&event.kernels, &it.buffers, event.bytes, event.queue, geometry);
             (*shapes.entry(key).or_insert(next), FxBuildHasher.hash_one(detail))
         });
         let items = fold(leaves, !flow.unfolded);

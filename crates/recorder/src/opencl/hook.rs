@@ -97,7 +97,7 @@ impl<F> Hook<F> {
     pub fn enter(&self, describe: impl FnOnce(&'static Recorder) -> Op) -> Option<Entered> {
         let recorder = Recorder::get()?;
         recorder.guard(|| {
-            let listed = opencl::is_listed(&recorder.config.hooks, self.function);
+            let listed = recorder.with_hooks(|hooks| opencl::is_listed(hooks, self.function));
             let site = if listed { recorder.site() } else { SiteId::UNKNOWN };
             MET_RELEASED.set(false);
             let call = recorder.call(self.function, site, describe(recorder));
