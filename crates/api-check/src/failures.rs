@@ -135,7 +135,8 @@ impl Failures {
             return false;
         }
         // A program may test only the last of several steps.
-        let severity = if later.handling.is_noticed() { Severity::Warning } else { Severity::Error };
+        let is_caught = later.handling.is_noticed() && !matches!(cause.told, Told::Refusal(_));
+        let severity = if is_caught { Severity::Warning } else { Severity::Error };
         cause.went_on(Made { call: &later.call, site: &later.site }, &what, severity, objects, witness);
         // What this call did not make is used in its turn, and that is more evidence against the first.
         matches!(cause.told, Told::All) || later.handling.is_noticed()
@@ -247,7 +248,7 @@ impl Open {
                 self.finding(severity, "the program goes on", label, Some(objects))
             }
             // It has been counted.
-            Told::Doubt(told) if severity > told.severity => {
+            Told::Doubt(told) | Told::Refusal(told) if severity > told.severity => {
                 Finding { severity, count: 0, ..(**told).clone() }
             }
             _ => return,

@@ -67,6 +67,8 @@ fn judge(mut before: &[&str], rest: &[&str], end: Option<usize>, returns_object:
     match before {
         _ if !ends_statement && !returns_object => Handling::Seen,
         [.., "(", "void", ")"] => Handling::Seen,
+        // Codes are gathered to be tested together.
+        [.., "|" | "+", "="] => Handling::Seen,
         [.., "return"] => Handling::Unknown,
         [.., variable, "="] if is_name(variable) && !returns_object => next_use(following, variable),
         // Either the object or its code may be tested, here or much later.
@@ -98,9 +100,7 @@ fn next_use(words: &[&str], variable: &str) -> Handling {
             [first, "=", ..] if *first == variable && uses == 1 && is_straight && is_whole => {
                 return Handling::Overwritten;
             }
-            [first, "=", ..] | ["else" | "#", first, "=", ..] | [first, "|" | "+", "=", ..]
-                if *first == variable && uses == 1 =>
-            {
+            [first, "=", ..] | ["else" | "#", first, "=", ..] if *first == variable && uses == 1 => {
                 return Handling::Unknown;
             }
             [.., "&", last, ")", ";"] if *last == variable && uses == 1 => return Handling::Unknown,
@@ -233,8 +233,8 @@ mod tests {
             (">clFinish(a); CHECK(clFinish(b));", Unknown),
             (">err = clFinish(q);\nerr = clFlush(q);\nCHECK(err);", Overwritten),
             (">err = clFinish(q);\nerr = err ? err : clFlush(q);", Seen),
-            (">err = clFinish(q);\nerr |= clFlush(q);", Unknown),
-            (">err |= clFinish(q);\nerr = 0;", Unknown),
+            (">err = clFinish(q);\nerr |= clFlush(q);", Seen),
+            (">err |= clFinish(q);\nerr = 0;", Seen),
             (">err = clFinish(q);\nCHECK_ERROR();\nerr = clFlush(q);", Unknown),
             (">err = clFinish(q);\nCHECK_ERROR;\nerr = clFlush(q);", Unknown),
             (">if (a) err = clFinish(q);\nelse\nerr = clFlush(q);", Unknown),

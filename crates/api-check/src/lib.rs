@@ -17,11 +17,14 @@ mod sites;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use warptape_calls::{BufferId, Call, Consumer, Family, LaunchId, Object, Op, ProcessId, ProgramId, Record};
-use warptape_findings::Finding;
+use warptape_calls::{
+    BufferId, Call, Consumer, Family, LaunchId, Object, Op, ProcessId, ProgramId, Record, Status,
+};
+use warptape_findings::{Finding, Severity};
 use warptape_launch::Touched;
 
 use failures::Failures;
+use misuse::Misuse;
 use objects::Objects;
 use order::Order;
 use sites::{Site, Sites};
@@ -66,6 +69,8 @@ pub struct Checker<W> {
     order: Order,
     /// Some calls are not listed, so nothing follows from a call's absence.
     partial: bool,
+    /// The program can call functions that are never listed.
+    has_extensions: bool,
     /// A process's own consumers see nothing after its exit, so neither does a tape's.
     exited: FxHashSet<ProcessId>,
 }
@@ -86,6 +91,7 @@ impl<W: Witness> Checker<W> {
             failures: Failures::default(),
             order: Order::default(),
             partial: false,
+            has_extensions: false,
             exited: FxHashSet::default(),
         }
     }
@@ -103,7 +109,15 @@ impl<W: Witness> Checker<W> {
             }
             return;
         }
-        let misuse = misuse::find(made, objects, witness);
+        self.has_extensions |= matches!(call.op, Op::Extension { .. });
+        let mut misuse = misuse::find(made, objects, witness);
+        if let Some(Misuse { finding, is_undefined: true }) = &mut misuse
+            && self.has_extensions
+            && call.status == Status::Ok
+        {
+            finding.severity = Severity::Warning;
+            finding.notes.push("an extension may have given this handle to a new object, unseen".into());
+        }
         if call.failed() {
             failures.failed(made, objects, misuse, witness);
             return objects.note_failure(made);

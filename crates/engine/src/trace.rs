@@ -5,72 +5,94 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
 use warptape_launch::{BufferView, Touched};
 
 use crate::memory::{PAGE, PageBits, each_page};
+use crate::plan::Home;
 use crate::screen::Use;
 use crate::target::{Offsets, Target};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Kind {
-    Read,
-    Write,
-    Atomic,
-}
-
-/// By allocation, kind of access and page.
+/// For each allocation: what was read, what was written, and what atomics touched.
 #[derive(Clone, Default)]
-pub struct Trace(FxHashMap<(usize, Kind, usize), Box<PageBits>>);
+pub struct Trace(Vec<[Pages; 3]>);
+
+/// By number, as far as the last that was touched.
+#[derive(Clone, Default)]
+struct Pages(Vec<Option<Box<PageBits>>>);
 
 impl std::fmt::Debug for Trace {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "Trace of {} pages", self.0.len())
+        write!(f, "Trace of {} allocations", self.0.len())
     }
 }
 
 impl Trace {
-    #[inline(never)]
-    pub(crate) fn mark(&mut self, target: &Target, offsets: &Offsets, usage: Use) {
-        let crate::plan::Home::Shared { allocation, start } = target.object.home else { return };
-        let kind = match usage {
-            Use::READ => Kind::Read,
-            Use::WRITE => Kind::Write,
-            _ => Kind::Atomic,
-        };
-        target.each_range(offsets, |from, to| {
-            each_page(start + from, start + to, |page, from, to| {
-                self.page((allocation, kind, page)).set(from, to)
-            });
-        });
+    fn allocation(&mut self, allocation: usize) -> &mut [Pages; 3] {
+        if self.0.len() <= allocation {
+            self.0.resize_with(allocation + 1, Default::default);
+        }
+        &mut self.0[allocation]
     }
 
-    #[inline(always)]
-    fn page(&mut self, key: (usize, Kind, usize)) -> &mut PageBits {
-        self.0.entry(key).or_insert_with(|| Box::new(PageBits::NONE))
+    #[inline(never)]
+    pub(crate) fn mark(&mut self, target: &Target, offsets: &Offsets, usage: Use) {
+        let Home::Shared { allocation, start } = target.object.home else { return };
+        let [read, written, atomic] = self.allocation(allocation);
+        let pages = match usage {
+            Use::READ => read,
+            Use::WRITE => written,
+            _ => atomic,
+        };
+        target.each_range(
+            offsets,
+            #[inline(always)]
+            |from, to| {
+                each_page(
+                    start + from,
+                    start + to,
+                    #[inline(always)]
+                    |page, from, to| pages.get(page).set(from, to),
+                )
+            },
+        );
     }
 
     pub(crate) fn absorb(&mut self, other: &Self) {
-        other.0.iter().for_each(|(&key, bits)| self.page(key).add(bits));
+        for (allocation, theirs) in other.0.iter().enumerate() {
+            for (ours, theirs) in self.allocation(allocation).iter_mut().zip(theirs) {
+                theirs.touched().for_each(|(number, bits)| ours.get(number).add(bits));
+            }
+        }
     }
 
     /// What was done to the bytes of `view`, through whichever argument.
     pub fn within(&self, view: &BufferView) -> Touched {
-        let [read, written, atomic] =
-            [Kind::Read, Kind::Write, Kind::Atomic].map(|kind| self.ranges(view, kind));
+        let Some(kinds) = self.0.get(view.allocation) else { return Touched::default() };
+        let [read, written, atomic] = kinds.each_ref().map(|pages| pages.ranges(view));
         Touched { read, written, atomic }
     }
+}
 
-    fn ranges(&self, view: &BufferView, kind: Kind) -> Vec<Range<u64>> {
-        let mut pages: Vec<_> =
-            self.0.iter().filter(|(key, _)| (key.0, key.1) == (view.allocation, kind)).collect();
-        pages.sort_unstable_by_key(|(key, _)| key.2);
+impl Pages {
+    #[inline(always)]
+    fn get(&mut self, number: usize) -> &mut PageBits {
+        if self.0.len() <= number {
+            self.0.resize(number + 1, None);
+        }
+        self.0[number].get_or_insert_with(|| Box::new(PageBits::NONE))
+    }
+
+    fn touched(&self) -> impl Iterator<Item = (usize, &PageBits)> {
+        self.0.iter().enumerate().filter_map(|(number, bits)| Some((number, bits.as_deref()?)))
+    }
+
+    fn ranges(&self, view: &BufferView) -> Vec<Range<u64>> {
         let mut ranges: Vec<Range<u64>> = Vec::new();
-        for (key, bits) in pages {
+        for (number, bits) in self.touched() {
             for (word, mut bits) in bits.0.into_iter().enumerate() {
                 while bits != 0 {
                     let first = bits.trailing_zeros();
-                    let start = (key.2 * PAGE + word * 64) as u64 + u64::from(first);
+                    let start = (number * PAGE + word * 64) as u64 + u64::from(first);
                     let end = start + u64::from((bits >> first).trailing_ones());
                     // Clears the lowest run of ones.
                     bits &= bits.wrapping_add(1 << first);

@@ -74,6 +74,17 @@ fn a_forked_childs_release_leaves_the_parents_object_alone() {
 }
 
 #[test]
+fn an_extension_puts_handles_and_order_in_doubt() {
+    let mut script = prepared(Backing::Fresh);
+    script.ok(Op::Extension { name: "clEnqueueMemcpyINTEL".into() });
+    enqueue(&mut script, 1, fill(1, Span::linear(0, SIZE)), 0);
+    let unordered = enqueue(&mut script, 2, fill(1, Span::linear(0, SIZE)), 0);
+    script.release(Object::Buffer(BufferId(1)));
+    let again = script.release(Object::Buffer(BufferId(1)));
+    assert_eq!(script.verdicts(), [(unordered, Warning), (again, Warning)]);
+}
+
+#[test]
 fn nothing_follows_from_calls_that_were_not_recorded() {
     let mut script = prepared(Backing::Fresh);
     let hooks = Hooks::parse("core", &[]).unwrap();

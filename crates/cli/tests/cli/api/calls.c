@@ -71,6 +71,15 @@ static void size_t_for_an_int(void) {
     clEnqueueNDRangeKernel(q1, fill, 1, NULL, &all, NULL, 0, NULL, NULL);
 }
 
+// The codes are gathered, and never tested.
+static void double_for_an_int(void) {
+    double value = 0;
+    err = clSetKernelArg(count, 0, sizeof a, &a);
+    err |= clSetKernelArg(count, 1, bug ? sizeof value : 4, &value); //~ api error (`step`) of `count`
+    err |= clEnqueueTask(q1, count, 0, NULL, NULL);
+    err |= clEnqueueReadBuffer(q1, a, CL_TRUE, 0, BYTES, host, 0, NULL, NULL);
+}
+
 static void struct_without_its_padding(void) {
     struct { int count; float scale[3]; } packed = {0};
     struct { cl_int count; cl_float3 scale; } padded = {0};
@@ -200,6 +209,7 @@ int main(int argc, char **argv) {
         CASE(fatal_build_that_fails),
         CASE(times_without_profiling),
         CASE(size_t_for_an_int),
+        CASE(double_for_an_int),
         CASE(struct_without_its_padding),
         CASE(contents_for_a_handle),
         CASE(arguments_counted_from_one),
