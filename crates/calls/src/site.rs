@@ -60,7 +60,8 @@ impl Site {
 impl Frame {
     /// Whether it lies in an installed library or header, such as `opencl.hpp` or PyOpenCL, going by its path.
     pub fn is_library(&self) -> bool {
-        const ROOTS: [&str; 5] = ["/usr/include/", "/usr/lib", "/lib", "/usr/local/include/", "/rustc/"];
+        const ROOTS: [&str; 6] =
+            ["/usr/include/", "/usr/lib", "/lib/", "/lib64/", "/usr/local/include/", "/rustc/"];
         const PARTS: [&str; 6] = [
             "/site-packages/",
             "/dist-packages/",

@@ -15,7 +15,8 @@ static FINALISER: extern "C" fn() = {
     extern "C" fn finalise() {
         _ = panic::catch_unwind(|| match Recorder::started() {
             Some(recorder) => recorder.end_stream(),
-            None => report_missed_driver(),
+            None if !Recorder::was_called() => report_missed_driver(),
+            None => {}
         });
     }
     finalise

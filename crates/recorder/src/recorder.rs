@@ -51,6 +51,11 @@ impl Recorder {
         RECORDER.get()?.as_ref()
     }
 
+    /// Whether any call has come by, recorded or not.
+    pub fn was_called() -> bool {
+        RECORDER.get().is_some()
+    }
+
     fn start() -> Option<Self> {
         let relay = Relay::get()?;
         let config = relay.section(SECTION)?;

@@ -96,10 +96,10 @@ pub fn compare(
             }
         }
         // Memory that no argument names is reached through pointers.
-        if views.iter().map(|view| view.0.len()).sum::<usize>() < recorded.len() {
-            views.push((0..recorded.len(), region.buffer.0, None));
-        }
+        let unnamed = uncovered(views.iter().map(|view| view.0.clone()).collect(), recorded.len());
+        views.extend(unnamed.into_iter().map(|range| (range, region.buffer.0, None)));
         for (range, buffer, position) in views {
+            let start = if position.is_some() { 0 } else { range.start as u64 };
             let sides = Sides {
                 before: &before[range.clone()],
                 recorded: &recorded[range.clone()],
@@ -119,10 +119,22 @@ pub fn compare(
             let in_source = declared.and_then(|(module, at)| module.kernel(&code.kernel)?.params.get(at));
             let name = param.map(|param| param.name.clone()).or(in_source.map(|param| param.name.clone()));
             let parameter = name.or(position.map(|at| format!("argument {at}")));
-            comparison.differences.push(Difference { buffer, parameter, ..sides.compare(layout, tolerance) });
+            let found = sides.compare(layout, tolerance);
+            let first = found.first.map(|(offset, recorded, replayed)| (start + offset, recorded, replayed));
+            comparison.differences.push(Difference { buffer, parameter, first, ..found });
         }
     }
     Ok(comparison)
+}
+
+fn uncovered(mut ranges: Vec<Range<usize>>, len: usize) -> Vec<Range<usize>> {
+    ranges.sort_by_key(|range| range.start);
+    let (mut gaps, mut end) = (Vec::new(), 0);
+    for range in ranges.into_iter().chain(std::iter::once(len..len)) {
+        gaps.extend((end < range.start).then_some(end..range.start));
+        end = end.max(range.end);
+    }
+    gaps
 }
 
 struct Sides<'a> {
@@ -284,6 +296,12 @@ mod tests {
         let sides = Sides { before: &[0; 5], recorded: &[255, 255, 255, 255, 1], replayed: &[1, 0, 0, 0, 2] };
         let found = sides.compare(Layout::of_type_name("int*"), Tolerance { rtol: Some(9.0), atol: 9.0 });
         assert_eq!((found.count, found.first), (2, Some((0, Number::Integer(-1), Number::Integer(1)))));
+    }
+
+    #[test]
+    fn views_that_overlap_leave_no_byte_out() {
+        assert_eq!(uncovered(vec![4..9, 2..8, 3..5], 10), [0..2, 9..10]);
+        assert!(uncovered(vec![5..10, 0..5], 10).is_empty());
     }
 
     #[test]

@@ -78,7 +78,7 @@ fn role_of(module: &Module) -> Role {
 
 fn symbolise(address: usize, module: Module) -> Vec<Frame> {
     let worth_reading = role_of(&module) == Role::Other
-        && !["/usr/lib", "/lib"].iter().any(|root| module.path.starts_with(root));
+        && !["/usr/lib", "/lib/", "/lib64/"].iter().any(|root| module.path.starts_with(root));
     let offset = (address - module.bias) as u64;
     let bare = Frame { language: Language::Native, function: None, module: module.path, offset, line: None };
     let mut frames = Vec::new();
