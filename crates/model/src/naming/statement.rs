@@ -259,8 +259,9 @@ impl Statement {
             !inside
         })?;
         let token = &self.tokens[head];
-        (token.is_word() && !["if", "while", "return", "in"].iter().any(|word| token.is(word)))
-            .then_some(head)
+        let is_keyword = ["if", "while", "return"].iter().any(|word| token.is(word))
+            || self.syntax == Syntax::Python && token.is("in");
+        (token.is_word() && !is_keyword).then_some(head)
     }
 
     /// The matching bracket, or the end of the tokens.

@@ -70,6 +70,7 @@ fn cpp_names_the_constructed_variable() {
         ("auto x = cl::Buffer(c, 0, n@);", "x"),
         ("this->x = new cl::Buffer(c, 0, n@);", "this->x"),
         ("Solver(int n) : in(c, n), @out(c, n) {}", "out"),
+        ("Solver(int n) : @in(c, n), out(c, n) {}", "in"),
         ("std::unique_ptr<cl::Buffer> p(new cl::Buffer(c@));", "p"),
         ("kernel.setArg(0, cl::Buffer(c, 0, n@));", ""),
     ];

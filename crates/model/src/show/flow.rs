@@ -9,7 +9,7 @@ use warptape_calls::{BufferId, Object, SiteId, Status};
 use warptape_report::{counted, thousands};
 
 use super::Switches;
-use super::fold::{Item, Repeat, fold};
+use super::fold::{Item, Leaf, Repeat, fold};
 use super::nodes::Nodes;
 use super::query::{Selector, choose};
 use super::words::{brief, tag};
@@ -18,6 +18,8 @@ use crate::{Direction, Model};
 
 /// The least busy share one more.
 const MAX_LANES: usize = 12;
+/// A flow that threads keep longer than this is folded thread by thread.
+const MAX_INTERLEAVED: usize = 200;
 const MAX_FRAMES: usize = 4;
 const MAX_INDENT: usize = 8;
 /// Longer descriptions push their sites to the right.
@@ -65,6 +67,8 @@ pub struct Diagram<'a> {
     pub lanes: Vec<String>,
     nodes: Nodes,
     lane_of_node: Vec<usize>,
+    /// Each loop is one thread's, and may overlap what follows it.
+    by_thread: bool,
 }
 
 impl Model {
@@ -121,7 +125,11 @@ impl<'a> Diagram<'a> {
             let detail = (&event.kernels, &it.buffers, event.bytes, event.queue, geometry);
             (*shapes.entry(key).or_insert(next), FxBuildHasher.hash_one(detail))
         });
-        let items = fold(leaves, !flow.unfolded);
+        let leaves: Vec<Leaf> = leaves.enumerate().collect();
+        let items = fold(leaves.iter().copied(), !flow.unfolded);
+        let apart = (!flow.unfolded && items.len() > MAX_INTERLEAVED).then(|| fold_by_thread(leaves, &shown));
+        let apart = apart.filter(|apart| 2 * apart.len() < items.len());
+        let (by_thread, items) = (apart.is_some(), apart.unwrap_or(items));
 
         let nodes = model.nodes_of(shown.iter().flat_map(Shown::objects));
         let mut business = vec![0u64; nodes.all.len()];
@@ -132,6 +140,10 @@ impl<'a> Diagram<'a> {
             .for_each(|node| business[node] += 1);
         let mut own: Vec<usize> = (0..nodes.all.len()).collect();
         own.sort_by_key(|&node| Reverse(business[node]));
+        // A launch names one kernel and many buffers, which would crowd the kernels out.
+        let kernels: Vec<_> = own.extract_if(.., |node| nodes.all[*node].is_kernel()).collect();
+        let (first, rest) = kernels.split_at(kernels.len().min(MAX_LANES / 2));
+        let mut own = [first, &own, rest].concat();
         let others = own.split_off(if own.len() > MAX_LANES + 1 { MAX_LANES } else { own.len() });
         own.sort_unstable();
         let mut lanes = vec!["host".to_owned()];
@@ -142,7 +154,7 @@ impl<'a> Diagram<'a> {
         }
         let others: usize = others.iter().map(|&node| nodes.all[node].members.len()).sum();
         lanes.extend((others > 0).then(|| counted(others as u64, "other")));
-        Self { model, shown, items, lanes, nodes, lane_of_node }
+        Self { model, shown, items, lanes, nodes, lane_of_node, by_thread }
     }
 
     pub fn lane(&self, object: Object) -> usize {
@@ -164,7 +176,9 @@ impl<'a> Diagram<'a> {
     pub fn heading(&self, item: &Item, repeat: &Repeat) -> String {
         let [first, last] = [item.first, item.last].map(|at| self.shown[at].event.number);
         let varies = if repeat.varies { "; turns differ, and this is the first" } else { "" };
-        format!("{} times, e{first} to e{last}{varies}", thousands(repeat.count))
+        let thread = self.by_thread.then(|| format!(" in thread {}", self.shown[item.first].event.thread));
+        let thread = thread.unwrap_or_default();
+        format!("{} times{thread}, e{first} to e{last}{varies}", thousands(repeat.count))
     }
 
     fn text(&self) -> String {
@@ -233,6 +247,15 @@ impl<'a> Diagram<'a> {
         };
         row.into_iter().collect()
     }
+}
+
+fn fold_by_thread(mut leaves: Vec<Leaf>, shown: &[Shown]) -> Vec<Item> {
+    let thread = |leaf: &Leaf| shown[leaf.0].event.thread;
+    leaves.sort_by_key(thread);
+    let threads = leaves.chunk_by(|one, other| thread(one) == thread(other));
+    let mut items: Vec<_> = threads.flat_map(|own| fold(own.iter().copied(), true)).collect();
+    items.sort_by_key(|item| item.first);
+    items
 }
 
 fn indent(depth: usize) -> String {

@@ -30,10 +30,12 @@ pub struct Repeat {
     pub body: Vec<Item>,
 }
 
-/// Each leaf is a shape, which is a small number, and a hash of its details.
-pub fn fold(leaves: impl Iterator<Item = (u64, u64)>, enabled: bool) -> Vec<Item> {
+/// A position, then a shape, which is a small number, and a hash of the details.
+pub type Leaf = (usize, (u64, u64));
+
+pub fn fold(leaves: impl Iterator<Item = Leaf>, enabled: bool) -> Vec<Item> {
     let leaf = |(at, (shape, detail))| Item { shape: 2 * shape, detail, first: at, last: at, repeat: None };
-    let mut items: Vec<Item> = leaves.enumerate().map(leaf).collect();
+    let mut items: Vec<Item> = leaves.map(leaf).collect();
     let mut shapes = FxHashMap::default();
     let (mut period, mut restarts) = (1, 0);
     while enabled && period <= MAX_PERIOD.min(items.len() / 2) {
@@ -116,7 +118,7 @@ mod tests {
     /// A letter's case is its detail.
     fn folded(text: &str) -> String {
         let leaves = text.bytes().map(|it| (u64::from(it.to_ascii_lowercase()), u64::from(it)));
-        spell(text.as_bytes(), &fold(leaves, true))
+        spell(text.as_bytes(), &fold(leaves.enumerate(), true))
     }
 
     #[test]
@@ -139,7 +141,7 @@ mod tests {
         for _ in 0..300 {
             let leaves: Vec<_> = (0..random.usize(..200)).map(|_| (random.u64(..3), 0)).collect();
             let mut next = 0;
-            for item in fold(leaves.iter().copied(), true) {
+            for item in fold(leaves.iter().copied().enumerate(), true) {
                 assert_eq!(item.first, next);
                 next = item.last + 1;
             }

@@ -28,7 +28,7 @@ impl Diagram<'_> {
             let shown @ Shown { event, buffers } = &self.shown[item.first];
             let launches = event.kind == Kind::Launch && !event.failed();
             let what = self.model.describe(event, if launches { &[] } else { buffers });
-            let label = quote(&format!("{} {what}", tag(event)));
+            let label = format!("{} {}", tag(event), quote(&what));
             let (from, to) = self.arrow(shown);
             let arrow = match event.kind {
                 _ if event.failed() => "-x",

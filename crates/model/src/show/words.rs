@@ -43,15 +43,34 @@ pub fn brief(frame: &Frame) -> String {
     let file_name = |path: &str| escape(path.rsplit('/').next().unwrap_or_default());
     match (&frame.line, &frame.function) {
         (Some(line), _) => format!("{}:{}", file_name(&line.file), line.line),
-        (None, Some(function)) => escape(function.split('(').next().unwrap_or_default()),
+        (None, Some(function)) => plain(function),
         (None, None) => format!("{}+{:#x}", file_name(&frame.module), frame.offset),
     }
+}
+
+/// `ns::Pool::make` for `int ns::Pool<float>::make<2>(int) const`.
+fn plain(function: &str) -> String {
+    let (mut name, mut depth) = (String::new(), 0);
+    for c in function.replace("(anonymous namespace)::", "").chars() {
+        match c {
+            // The sign of an operator would be taken for a bracket.
+            _ if depth == 0 && name.ends_with("::operator") && !c.is_alphanumeric() && c != '_' => break,
+            '<' => depth += 1,
+            '>' => depth -= 1,
+            _ if depth > 0 => {}
+            '(' => break,
+            ' ' => name.clear(),
+            _ => name.push(c),
+        }
+    }
+    // Python's `<module>` is all brackets.
+    escape(if name.is_empty() { function } else { &name })
 }
 
 /// `main.c:20 in main`
 pub fn place(frame: &Frame) -> String {
     match (&frame.line, &frame.function) {
-        (Some(_), Some(function)) => format!("{} in {}", brief(frame), escape(function)),
+        (Some(_), Some(function)) => format!("{} in {}", brief(frame), plain(function)),
         _ => brief(frame),
     }
 }
@@ -194,4 +213,10 @@ impl Model {
             amounts => format!("{fault} ({amounts})"),
         }
     }
+}
+
+#[test]
+fn functions_lose_their_types() {
+    let names = ["int ns::Pool<float>::make<2>(int) const", "<module>", "a::operator<<(int)", "main"];
+    assert_eq!(names.map(plain), ["ns::Pool::make", "<module>", "a::operator", "main"]);
 }

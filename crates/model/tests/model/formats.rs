@@ -55,6 +55,21 @@ fn a_loop_that_makes_its_own_buffers_stays_short_in_every_diagram() {
 }
 
 #[test]
+fn threads_that_interleave_are_folded_apart() {
+    let (mut stream, mut random) = (Stream::default(), fastrand::Rng::with_seed(2));
+    let mut steps = [0; 4];
+    for _ in 0..4000 {
+        let thread = random.usize(..4);
+        steps[thread] += 1;
+        let op = Op::Mark { text: format!("{thread}{}", steps[thread] % 3), after: false };
+        stream.model.record(&Record::Call(Call { thread: thread as u32, ..stream.call_of(op, None) }));
+    }
+    let flow = stream.flow(FlowFormat::Text);
+    assert!(flow.contains(&format!("loop {} times in thread 2,", steps[2] / 3)), "{flow}");
+    assert!(flow.lines().count() < 30, "{flow}");
+}
+
+#[test]
 fn the_least_busy_share_a_lane() {
     let mut stream = Stream::default();
     (0..40).for_each(|line| _ = stream.site("", &[line]).buffer());
