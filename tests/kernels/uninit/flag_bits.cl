@@ -3,11 +3,12 @@
 //@ buffer out: int[16] = 0
 //@ launch: set(flags) global=16
 //@ launch: test(flags, out, 4 << BUG) global=16
-//@ expect out = i % 2
+//@ expect out = 1 - i % 2
 kernel void set(global uint *flags) {
     int i = get_global_id(0);
     if (i % 2) flags[i] |= 4;
     else flags[i] &= ~4u;
+    flags[i] ^= 4;
 }
 
 kernel void test(global const uint *flags, global int *out, uint mask) {

@@ -336,8 +336,15 @@ impl Machine<'_> {
     /// Gives the bytes that one lane has copied the definedness of their source.
     pub(super) fn copy_poison(&mut self, site: SiteId, lane: usize, to: &Target, from: Option<&Target>) {
         let mut pieces = Vec::new();
-        if let Some(from) = from.filter(|from| !self.is_defined(from)) {
-            pieces.extend((0..from.bytes).map(|byte| self.read_poison(site, from, lane, byte, 1)));
+        if let Some(from) = from.filter(|from| !self.is_defined(from))
+            && let Some(plane) = self.plane(from.id)
+        {
+            let (plane, start) = (self.bytes_at(plane, from.object, lane), self.offset_of(from, lane));
+            pieces.extend((0..from.bytes).map(|byte| {
+                let mut defined = [0];
+                plane.read(start + byte, &mut defined);
+                if defined == [u8::MAX] { (0, 0) } else { self.read_poison(site, from, lane, byte, 1) }
+            }));
         }
         self.define(to);
         self.spread(site, to, lane, 1, &pieces);

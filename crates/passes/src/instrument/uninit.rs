@@ -270,12 +270,25 @@ impl Weaver<'_> {
                     self.op(Or, &[neutral, poisons[side]])
                 });
                 let through = [self.op(And, &[poisons[0], b]), self.op(And, &[poisons[1], a])];
-                let left = [0, 1].map(|side| self.remaining(through[side], origins[side])[1]);
-                let (origin, flags) = (self.op(MaxU, &left), self.op(Or, &left));
-                let is_computed = self.with(And, flags, Origin::COMPUTED);
-                [self.op(Or, &through), self.op(Or, &[origin, is_computed])]
+                // The greater, with the bit that says it is computed on top.
+                let left = [0, 1].map(|side| {
+                    let [_, origin] = self.remaining(through[side], origins[side]);
+                    self.with(RotateLeft, origin, 63)
+                });
+                let worse = self.op(MaxU, &left);
+                [self.op(Or, &through), self.with(RotateLeft, worse, 1)]
             }
-            Xor => [self.op(Or, poisons), computed],
+            Xor => {
+                // To flip defined bits of a partly defined word is to copy the others.
+                let (poison, either) =
+                    (self.op(Or, poisons), [0, 1].map(|side| self.op(Or, &[args[side], poisons[side]])));
+                let flipped =
+                    [self.op(And, &[poisons[0], either[1]]), self.op(And, &[poisons[1], either[0]])];
+                let flipped = self.op(Or, &flipped);
+                let tests = [self.is_nonzero(flipped), self.with(Cmp(IntCmp::Eq), poison, u64::MAX)];
+                let is_computed = self.op(Or, &tests);
+                [poison, self.op(Select, &[is_computed, computed, origin])]
+            }
             Add | Sub | Mul => {
                 let (either, zero) = (self.op(Or, poisons), self.constant(ty, 0));
                 let upwards = self.op(Sub, &[zero, either]);

@@ -128,7 +128,7 @@ impl Writer<'_> {
         let Slot { source, element, size, .. } = self.editor.function.slots[slot];
         let index = (size > element.size).then_some(start as u64 / element.size);
         let fresh = Origin { holder: Holder::Variable(source), load: Some(self.site), index }.bits();
-        let (mut origin, computed) = (None, self.number(Origin::COMPUTED));
+        let mut origin = None;
         for (&cell, at) in own.within(start, ty.bytes() as usize).iter().zip((start..).step_by(own.grain)) {
             let stored = self.load(cell, 0, Type::I64);
             let mut found = self.unless_equal(stored, UNWRITTEN, fresh, stored);
@@ -137,15 +137,17 @@ impl Writer<'_> {
                 let poison = self.load(own.poison, at, part);
                 found = self.unless_equal(poison, 0, 0, found);
             }
-            if let Some(earlier) = origin {
-                let [greater, flags] =
-                    [MaxU, Or].map(|op| self.emit(Op::Pure(op), &[earlier, found], Type::I64));
-                let is_computed = self.emit(Op::Pure(And), &[flags, computed], Type::I64);
-                found = self.emit(Op::Pure(Or), &[greater, is_computed], Type::I64);
-            }
-            origin = Some(found);
+            origin = Some(origin.map_or(found, |earlier| self.worse([earlier, found])));
         }
         [self.load(own.poison, start, ty), origin.expect("an element has at least one grain")]
+    }
+
+    /// One that is computed, if either is.
+    fn worse(&mut self, origins: [Value; 2]) -> Value {
+        let [down, up] = [63, 1].map(|count| self.number(count));
+        let ranks = origins.map(|origin| self.emit(Op::Pure(RotateLeft), &[origin, down], Type::I64));
+        let worse = self.emit(Op::Pure(MaxU), &ranks, Type::I64);
+        self.emit(Op::Pure(RotateLeft), &[worse, up], Type::I64)
     }
 
     /// `instead` where `value` is `bits`, and `origin` elsewhere.
