@@ -187,7 +187,7 @@ pub struct Transfer {
     pub index: IndexKind,
     pub scale: i64,
     pub offset: i64,
-    pub element: u32,
+    pub element: u64,
     pub count: u32,
     pub align: u32,
     pub volatile: bool,
@@ -196,7 +196,7 @@ pub struct Transfer {
 impl Transfer {
     #[inline(always)]
     pub fn bytes(&self) -> u64 {
-        u64::from(self.element * self.count)
+        self.element * u64::from(self.count)
     }
 }
 

@@ -26,6 +26,12 @@ impl Mask {
         }))
     }
 
+    pub fn only(lane: usize) -> Self {
+        let mut mask = Self::NONE;
+        mask.insert(lane);
+        mask
+    }
+
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.0.iter().fold(0, |any, word| any | word) == 0

@@ -219,7 +219,7 @@ pub fn find(isa: Isa, op: Pure, from: Type, to: Type) -> Option<Routine> {
         Type::I32 => int32(isa, op, to).or_else(|| wide32(isa, op, to)).or_else(|| only32(isa, op)),
         Type::I64 | Type::Ptr => int64(isa, op, to).or_else(|| wide64(isa, op, to)),
         Type::F16 => None,
-        Type::F32 => float32(isa, op, to),
+        Type::F32 => float32(isa, op, to).or_else(|| pixels(isa, op, to)),
         Type::F64 => float64(isa, op, to),
     }
 }
@@ -254,11 +254,26 @@ fn narrow(isa: Isa, op: Pure, to: Type) -> Option<Routine> {
 macro_rules! integers {
     ($($name:ident: $U:ty, $S:ty;)*) => {$(
         fn $name(isa: Isa, op: Pure, to: Type) -> Option<Routine> {
+            use {IntCmp::*, Pure::*};
             match (op, to) {
-                (Pure::Add | Pure::PtrAdd, _) => routine!(isa, |a: $U, b: $U| -> $U { a.wrapping_add(b) }),
-                (Pure::Sub, _) => routine!(isa, |a: $U, b: $U| -> $U { a.wrapping_sub(b) }),
-                (Pure::Mul, _) => routine!(isa, |a: $U, b: $U| -> $U { a.wrapping_mul(b) }),
-                (Pure::SignExtend, Type::I32) => routine!(isa, |a: $S| -> i32 { a as _ }),
+                (Add | PtrAdd, _) => routine!(isa, |a: $U, b: $U| -> $U { a.wrapping_add(b) }),
+                (Sub, _) => routine!(isa, |a: $U, b: $U| -> $U { a.wrapping_sub(b) }),
+                (Mul, _) => routine!(isa, |a: $U, b: $U| -> $U { a.wrapping_mul(b) }),
+                (AddSatU, _) => routine!(isa, |a: $U, b: $U| -> $U { a.saturating_add(b) }),
+                (AddSatS, _) => routine!(isa, |a: $S, b: $S| -> $S { a.saturating_add(b) }),
+                (SubSatU, _) => routine!(isa, |a: $U, b: $U| -> $U { a.saturating_sub(b) }),
+                (SubSatS, _) => routine!(isa, |a: $S, b: $S| -> $S { a.saturating_sub(b) }),
+                (Shl, _) => routine!(isa, |a: $U, b: $U| -> $U { a.wrapping_shl(b as _) }),
+                (ShrU, _) => routine!(isa, |a: $U, b: $U| -> $U { a.wrapping_shr(b as _) }),
+                (ShrS, _) => routine!(isa, |a: $S, b: $U| -> $S { a.wrapping_shr(b as _) }),
+                (MinS, _) => routine!(isa, |a: $S, b: $S| -> $S { a.min(b) }),
+                (MaxS, _) => routine!(isa, |a: $S, b: $S| -> $S { a.max(b) }),
+                (Cmp(LtS), _) => routine!(isa, |a: $S, b: $S| -> bool { a < b }),
+                (Cmp(LeS), _) => routine!(isa, |a: $S, b: $S| -> bool { a <= b }),
+                (Cmp(GtS), _) => routine!(isa, |a: $S, b: $S| -> bool { a > b }),
+                (Cmp(GeS), _) => routine!(isa, |a: $S, b: $S| -> bool { a >= b }),
+                (SignExtend, Type::I64) => routine!(isa, |a: $S| -> i64 { a as _ }),
+                (SignExtend, Type::I32) => routine!(isa, |a: $S| -> i32 { a as _ }),
                 _ => None,
             }
         }
@@ -280,22 +295,13 @@ macro_rules! wide_integers {
                 (And, _) => routine!(isa, |a: $U, b: $U| -> $U { a & b }),
                 (Or, _) => routine!(isa, |a: $U, b: $U| -> $U { a | b }),
                 (Xor, _) => routine!(isa, |a: $U, b: $U| -> $U { a ^ b }),
-                (Shl, _) => routine!(isa, |a: $U, b: $U| -> $U { a.wrapping_shl(b as _) }),
-                (ShrU, _) => routine!(isa, |a: $U, b: $U| -> $U { a.wrapping_shr(b as _) }),
-                (ShrS, _) => routine!(isa, |a: $S, b: $U| -> $S { a.wrapping_shr(b as _) }),
                 (RotateLeft, _) => routine!(isa, |a: $U, b: $U| -> $U { a.rotate_left(b as _) }),
-                (MinS, _) => routine!(isa, |a: $S, b: $S| -> $S { a.min(b) }),
-                (MaxS, _) => routine!(isa, |a: $S, b: $S| -> $S { a.max(b) }),
                 (MinU, _) => routine!(isa, |a: $U, b: $U| -> $U { a.min(b) }),
                 (MaxU, _) => routine!(isa, |a: $U, b: $U| -> $U { a.max(b) }),
                 (LeadingZeros, _) => routine!(isa, |a: $U| -> $U { a.leading_zeros() as _ }),
                 (CountOnes, _) => routine!(isa, |a: $U| -> $U { a.count_ones() as _ }),
                 (Cmp(Eq), _) => routine!(isa, |a: $U, b: $U| -> bool { a == b }),
                 (Cmp(Ne), _) => routine!(isa, |a: $U, b: $U| -> bool { a != b }),
-                (Cmp(LtS), _) => routine!(isa, |a: $S, b: $S| -> bool { a < b }),
-                (Cmp(LeS), _) => routine!(isa, |a: $S, b: $S| -> bool { a <= b }),
-                (Cmp(GtS), _) => routine!(isa, |a: $S, b: $S| -> bool { a > b }),
-                (Cmp(GeS), _) => routine!(isa, |a: $S, b: $S| -> bool { a >= b }),
                 (Cmp(LtU), _) => routine!(isa, |a: $U, b: $U| -> bool { a < b }),
                 (Cmp(LeU), _) => routine!(isa, |a: $U, b: $U| -> bool { a <= b }),
                 (Cmp(GtU), _) => routine!(isa, |a: $U, b: $U| -> bool { a > b }),
@@ -305,7 +311,6 @@ macro_rules! wide_integers {
                 (Trunc, Type::I16) => routine!(isa, |a: $U| -> u16 { a as _ }),
                 (Trunc, Type::I32) => routine!(isa, |a: $U| -> u32 { a as _ }),
                 (ZeroExtend, Type::I64) => routine!(isa, |a: $U| -> u64 { a as _ }),
-                (SignExtend, Type::I64) => routine!(isa, |a: $S| -> i64 { a as _ }),
                 (IntToFloat { signed, rounding: NearestEven }, Type::F32 | Type::F64) => match (signed, to) {
                     (true, Type::F32) => routine!(isa, |a: $S| -> f32 { a as _ }),
                     (true, _) => routine!(isa, |a: $S| -> f64 { a as _ }),
@@ -350,6 +355,28 @@ fn only32(isa: Isa, op: Pure) -> Option<Routine> {
         }
         Pure::MulHiS => {
             routine!(isa, |a: i32, b: i32| -> i32 { ((i64::from(a) * i64::from(b)) >> 32) as i32 })
+        }
+        _ => None,
+    }
+}
+
+/// The conversions that image code ends with.
+fn pixels(isa: Isa, op: Pure, to: Type) -> Option<Routine> {
+    #[inline(always)]
+    fn up_to(most: f32, a: f32) -> i32 {
+        let positive = if a > 0.0 { a } else { 0.0 };
+        // SAFETY: it lies between 0 and `most`, which is small.
+        unsafe { (if positive < most { positive } else { most }).to_int_unchecked() }
+    }
+    let Pure::FloatToInt { signed: false, rounding } = op else { return None };
+    match (to, rounding) {
+        (Type::I8, Rounding::Zero) => routine!(isa, |a: f32| -> i32 { up_to(255.0, a) }),
+        (Type::I8, Rounding::NearestEven) => {
+            routine!(isa, |a: f32| -> i32 { up_to(255.0, a.round_ties_even()) })
+        }
+        (Type::I16, Rounding::Zero) => routine!(isa, |a: f32| -> i32 { up_to(65535.0, a) }),
+        (Type::I16, Rounding::NearestEven) => {
+            routine!(isa, |a: f32| -> i32 { up_to(65535.0, a.round_ties_even()) })
         }
         _ => None,
     }

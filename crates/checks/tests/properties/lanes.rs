@@ -52,6 +52,11 @@ enum Stmt {
     Leave(Expr, &'static str),
 }
 
+/// What the private array of a kernel holds.
+fn private_type(kernel: usize) -> Int {
+    INTS[kernel % INTS.len()]
+}
+
 fn cast((_, bits, signed): Int, value: u64) -> u64 {
     if signed {
         ((value << (64 - bits)) as i64 >> (64 - bits)) as u64
@@ -87,7 +92,7 @@ impl Expr {
             Self::Id(id) => IDS[*id].to_owned(),
             Self::Variable(variable) => format!("v{variable}"),
             Self::Input((ty, ..), index) => format!("read_{ty}(in, {})", index.source()),
-            Self::Private(index) => format!("p[{} % 3]", index.source()),
+            Self::Private(index) => format!("(ulong)p[{} % 3]", index.source()),
             Self::Binary(op, (ty, ..), args) => {
                 format!("(ulong)({ty})(({ty}){} {op} ({ty}){})", args[0].source(), args[1].source())
             }
@@ -149,6 +154,7 @@ struct Model<'a> {
     input: &'a [u8],
     variables: [u64; VARIABLES],
     private: [u64; 3],
+    private_type: Int,
 }
 
 impl Model<'_> {
@@ -193,7 +199,8 @@ impl Model<'_> {
             match stmt {
                 Stmt::Assign(variable, value) => self.variables[*variable] = self.value(value),
                 Stmt::Store(index, value) => {
-                    self.private[(self.value(index) % 3) as usize] = self.value(value)
+                    self.private[(self.value(index) % 3) as usize] =
+                        cast(self.private_type, self.value(value))
                 }
                 Stmt::If(test, ways) => self.run(&ways[1 - (self.value(test) & 1) as usize])?,
                 Stmt::Loop(counter, bound, body) => {
@@ -226,8 +233,8 @@ fn source(kernels: &[Vec<Stmt>]) -> String {
         writeln!(text, "ulong read_{ty}(global uchar *in, int i) {{ return i >= 0 && i < {length} ? ((global {ty} *)in)[i] : 0; }}").unwrap();
     }
     for (number, body) in kernels.iter().enumerate() {
-        let body = Stmt::source(body);
-        writeln!(text, "kernel void k{number}(global uchar *in, global ulong8 *out) {{ ulong v0 = 0, v1 = 1, v2 = 2, v3 = 3, p[3] = {{4, 5, 6}};").unwrap();
+        let (body, private) = (Stmt::source(body), private_type(number).0);
+        writeln!(text, "kernel void k{number}(global uchar *in, global ulong8 *out) {{ ulong v0 = 0, v1 = 1, v2 = 2, v3 = 3; {private} p[3] = {{4, 5, 6}};").unwrap();
         writeln!(
             text,
             "{body}\nend: out[get_global_linear_id()] = (ulong8)(v0, v1, v2, v3, p[0], p[1], p[2], 0); }}"
@@ -258,7 +265,13 @@ fn lanes_agree_with_single_work_items() {
             let mut expected = Vec::new();
             for (y, x) in (0..geometry.global[1]).flat_map(|y| (0..geometry.global[0]).map(move |x| (y, x))) {
                 let ids = [x, y, x % u64::from(local[0]), y % u64::from(local[1]), x / u64::from(local[0])];
-                let mut model = Model { ids, input: &input, variables: [0, 1, 2, 3], private: [4, 5, 6] };
+                let mut model = Model {
+                    ids,
+                    input: &input,
+                    variables: [0, 1, 2, 3],
+                    private: [4, 5, 6],
+                    private_type: private_type(number),
+                };
                 let _ = model.run(body);
                 expected.extend(
                     model

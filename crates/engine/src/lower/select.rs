@@ -238,8 +238,8 @@ impl<'f> Selector<'f> {
         };
         uses[0] = base;
         uses.insert(1, index);
-        let element = element.bytes();
-        Transfer { index: kind, scale, offset, element, count: count as u32, align: element, volatile: false }
+        let (element, align) = (element.bytes().into(), element.bytes());
+        Transfer { index: kind, scale, offset, element, count: count as u32, align, volatile: false }
     }
 
     fn scaled(&self, bytes: Value) -> (Value, i64) {

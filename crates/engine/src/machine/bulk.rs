@@ -1,90 +1,131 @@
-//! Copies and fills of any length, lane by lane.
+//! Copies and fills of any length. All lanes of a copy read, and then all write.
 
 use warptape_ir::SiteId;
 
 use super::Machine;
-use crate::code::{Reg, Step};
+use crate::code::{Action, IndexKind, Reg, Step, Transfer};
 use crate::mask::{Lanes, Mask};
-use crate::plan::ObjectId;
 use crate::screen::Use;
-use crate::target::{Intent, Spots, Target};
+use crate::target::{Intent, Target};
 
-/// The set of one lane.
-pub fn only(lane: usize) -> Lanes {
-    let mut mask = Mask::NONE;
-    mask.insert(lane);
-    Lanes::new(mask)
+/// A copy whose lanes move more than this together takes them one at a time.
+const MAX_MOVED: u64 = 1 << 20;
+
+/// An access to `bytes` at a place, which is an address and a token.
+fn access(place: &[Reg], bytes: u64, align: u32, site: SiteId) -> (Step, Transfer) {
+    let transfer = Transfer {
+        index: IndexKind::Wide,
+        scale: 0,
+        offset: 0,
+        element: bytes,
+        count: 1,
+        align,
+        volatile: false,
+    };
+    let args = [place[0], Reg::ZERO, place[1]];
+    (Step { action: Action::Load(transfer), dst: Reg::ZERO, args, more: Box::new([]), site }, transfer)
 }
 
-impl<'a> Machine<'a> {
-    /// Judges and announces the access of the one lane of `lanes` to some bytes of an object.
-    pub(super) fn reach<'t>(
-        &mut self,
-        site: SiteId,
-        lanes: &'t Lanes,
-        place: (ObjectId, u64, u64),
-        align: u32,
-        intent: Intent,
-    ) -> Option<Target<'t>>
-    where
-        'a: 't,
-    {
-        let (lane, write) = (lanes.mask().lowest()?, intent == Intent::Write);
-        let spots = Spots::Same(self.judge(site, lane, place, align, intent)?);
-        let target =
-            Target { id: place.0, object: self.plan.object(place.0), lanes, spots, bytes: place.2 as usize };
-        self.announce(&target, write, if write { Use::WRITE } else { Use::READ });
-        if !write && self.is_observed(&target) {
-            self.show(&target, lane, site, None, None);
+impl Machine<'_> {
+    /// Makes the lanes active that have one length, for each length but zero.
+    fn each_length(&mut self, length: Reg, mut visit: impl FnMut(&mut Self, u64)) {
+        self.batch.changes += 1;
+        let active = self.batch.schedule.active;
+        let mut rest = *active.mask();
+        while let Some(first) = rest.lowest() {
+            let bytes = self.get(length, first);
+            let part = if bytes.saturating_mul(self.plan.width() as u64) > MAX_MOVED {
+                Mask::only(first)
+            } else if self.batch.registers.uniform(length).is_some() {
+                rest
+            } else {
+                rest.filter(|lane| self.get(length, lane) == bytes)
+            };
+            (rest, self.batch.schedule.active) = (rest - part, Lanes::new(part));
+            if bytes > 0 {
+                visit(self, bytes);
+            }
         }
-        Some(target)
+        self.batch.schedule.active = active;
     }
 
-    /// The object, the address and the length in these registers. Nothing, if the length is zero.
-    fn place(&self, place: &[Reg], len: Reg, lane: usize) -> Option<(ObjectId, u64, u64)> {
-        Some((ObjectId(self.get(place[1], lane) as u32), self.get(place[0], lane), self.get(len, lane)))
-            .filter(|place| place.2 > 0)
-    }
-
-    fn write_bytes(&mut self, site: SiteId, to: &Target, lane: usize, new: &[u8]) {
-        if self.is_observed(to) {
-            self.show(to, lane, site, None, Some(new));
-        }
-        self.bytes(to.object, lane).write(self.offset_of(to, lane), new);
+    /// Writes what `new` gives for each lane, and defines it.
+    fn write_bytes<'b>(&mut self, site: SiteId, target: &Target, new: impl Fn(usize) -> &'b [u8]) {
+        self.announce(target, true, Use::WRITE);
+        self.define(target);
+        let observed = self.is_observed(target);
+        self.in_turn(target.lanes, |machine, lane| {
+            if observed {
+                machine.show(target, lane, site, None, Some(new(lane)));
+            }
+            machine.bytes(target.object, lane).write(machine.offset_of(target, lane), new(lane));
+        });
     }
 
     #[inline(never)]
     pub(super) fn copy(&mut self, step: &Step, [to_align, from_align]: [u32; 2]) {
-        self.batch.changes += 1;
-        let (active, mut moved) = (self.batch.schedule.active, Vec::new());
-        self.in_turn(&active, |machine, lane| {
-            let places = [0, 2].map(|first| machine.place(&step.more[first..], step.more[4], lane));
-            let ([Some(to), Some(from)], lanes) = (places, only(lane)) else { return };
-            let from = machine.reach(step.site, &lanes, from, from_align, Intent::Read);
-            let Some(to) = machine.reach(step.site, &lanes, to, to_align, Intent::Write) else { return };
-            moved.clear();
-            moved.resize(to.bytes, 0);
-            if let Some(from) = &from {
-                machine.bytes(from.object, lane).read(machine.offset_of(from, lane), &mut moved);
-            }
-            machine.write_bytes(step.site, &to, lane, &moved);
-            machine.copy_poison(step.site, lane, &to, from.as_ref());
+        self.each_length(step.more[4], |machine, bytes| {
+            let lanes = *machine.batch.schedule.active.mask();
+            let (first, last) = (lanes.lowest().unwrap_or(0), lanes.iter().last().unwrap_or(0));
+            // Made only once an object has been found to hold that many bytes.
+            let (mut moved, mut poisons) = (Vec::new(), Vec::new());
+            let part = |lane: usize| (lane - first) * bytes as usize..(lane - first + 1) * bytes as usize;
+
+            let (from, transfer) = access(&step.more[2..], bytes, from_align, step.site);
+            machine.each_target(&from, &transfer, Intent::Read, &mut |machine, target| {
+                moved.resize(part(last).end, 0);
+                machine.announce(target, false, Use::READ);
+                let (observed, defined) = (machine.is_observed(target), machine.is_defined(target));
+                target.lanes.each(|lane| {
+                    if observed {
+                        machine.show(target, lane, step.site, None, None);
+                    }
+                    machine
+                        .bytes(target.object, lane)
+                        .read(machine.offset_of(target, lane), &mut moved[part(lane)]);
+                    if !defined {
+                        poisons.resize(moved.len(), (0, 0));
+                        for (byte, poison) in poisons[part(lane)].iter_mut().enumerate() {
+                            *poison = machine.read_poison(step.site, target, lane, byte, 1);
+                        }
+                    }
+                });
+            });
+
+            let (to, transfer) = access(&step.more, bytes, to_align, step.site);
+            machine.each_target(&to, &transfer, Intent::Write, &mut |machine, target| {
+                moved.resize(part(last).end, 0);
+                machine.write_bytes(step.site, target, |lane| &moved[part(lane)]);
+                if !poisons.is_empty() {
+                    target
+                        .lanes
+                        .each(|lane| machine.spread(step.site, target, lane, 1, &poisons[part(lane)]));
+                }
+            });
         });
     }
 
     #[inline(never)]
     pub(super) fn fill(&mut self, step: &Step, align: u32) {
-        self.batch.changes += 1;
-        let (active, mut filling) = (self.batch.schedule.active, Vec::new());
-        self.in_turn(&active, |machine, lane| {
-            let (Some(to), lanes) = (machine.place(&step.more, step.more[3], lane), only(lane)) else {
-                return;
-            };
-            let Some(to) = machine.reach(step.site, &lanes, to, align, Intent::Write) else { return };
-            filling.clear();
-            filling.resize(to.bytes, machine.get(step.more[2], lane) as u8);
-            machine.write_bytes(step.site, &to, lane, &filling);
-            machine.define(&to);
+        self.each_length(step.more[3], |machine, bytes| {
+            let (to, transfer) = access(&step.more, bytes, align, step.site);
+            machine.each_target(&to, &transfer, Intent::Write, &mut |machine, target| {
+                let filling = |lane| vec![machine.get(step.more[2], lane) as u8; target.bytes];
+                // One filling serves all where the byte is the same in every lane.
+                let mut fillings = vec![
+                    Vec::new();
+                    if machine.batch.registers.uniform(step.more[2]).is_some() {
+                        1
+                    } else {
+                        machine.plan.width()
+                    }
+                ];
+                match fillings.as_mut_slice() {
+                    [only] => *only = filling(0),
+                    all => target.lanes.each(|lane| all[lane] = filling(lane)),
+                }
+                machine.write_bytes(step.site, target, |lane| &fillings[lane.min(fillings.len() - 1)]);
+            });
         });
     }
 }

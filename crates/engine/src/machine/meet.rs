@@ -117,7 +117,7 @@ impl Machine<'_> {
             all.iter().filter(|parked| self.is_of_sub_group(parked.block) == sub_group).collect();
         for &&Parked { mask, block, .. } in &waiting {
             let Some(lane) = (mask - self.batch.diverged).lowest() else { continue };
-            let missing = self.party(block, mask.filter(|other| other == lane)) - mask;
+            let missing = self.party(block, Mask::only(lane)) - mask;
             let (Some(other), Some(meeting)) = (missing.lowest(), self.meeting(block)) else { continue };
             let elsewhere = all
                 .iter()

@@ -109,7 +109,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    fn is_defined(&mut self, target: &Target) -> bool {
+    pub(super) fn is_defined(&mut self, target: &Target) -> bool {
         let Some(plane) = self.plane(target.id) else { return true };
         self.isa.call(
             #[inline(always)]
@@ -194,7 +194,7 @@ impl Machine<'_> {
     }
 
     /// The undefined bits among up to eight bytes at `skipped` within a lane's access, and their origin.
-    fn read_poison(
+    pub(super) fn read_poison(
         &mut self,
         site: SiteId,
         target: &Target,
@@ -246,7 +246,14 @@ impl Machine<'_> {
     }
 
     /// Writes the poison of a lane's pieces of `size` bytes, and reports the first that may not be stored.
-    fn spread(&mut self, site: SiteId, target: &Target, lane: usize, size: usize, pieces: &[(u64, u64)]) {
+    pub(super) fn spread(
+        &mut self,
+        site: SiteId,
+        target: &Target,
+        lane: usize,
+        size: usize,
+        pieces: &[(u64, u64)],
+    ) {
         let mut refused = None;
         for (position, &piece) in pieces.iter().enumerate() {
             if piece.0 != 0 && !self.write_poison(target, lane, position * size, size, piece) {
@@ -331,22 +338,5 @@ impl Machine<'_> {
                 machine.spread(step.site, target, lane, transfer.element as usize, &pieces);
             });
         });
-    }
-
-    /// Gives the bytes that one lane has copied the definedness of their source.
-    pub(super) fn copy_poison(&mut self, site: SiteId, lane: usize, to: &Target, from: Option<&Target>) {
-        let mut pieces = Vec::new();
-        if let Some(from) = from.filter(|from| !self.is_defined(from))
-            && let Some(plane) = self.plane(from.id)
-        {
-            let (plane, start) = (self.bytes_at(plane, from.object, lane), self.offset_of(from, lane));
-            pieces.extend((0..from.bytes).map(|byte| {
-                let mut defined = [0];
-                plane.read(start + byte, &mut defined);
-                if defined == [u8::MAX] { (0, 0) } else { self.read_poison(site, from, lane, byte, 1) }
-            }));
-        }
-        self.define(to);
-        self.spread(site, to, lane, 1, &pieces);
     }
 }

@@ -3,11 +3,12 @@
 use warptape_ir::Type;
 
 use super::Machine;
-use super::bulk::only;
 use super::format::{Argument, format};
 use crate::code::Step;
 use crate::log::{EventKind, MAX_PRINTED_BYTES};
-use crate::target::Intent;
+use crate::mask::{Lanes, Mask};
+use crate::screen::Use;
+use crate::target::{Intent, Spots, Target};
 
 impl Machine<'_> {
     #[inline(never)]
@@ -40,11 +41,18 @@ impl Machine<'_> {
 
     /// The bytes at `address` up to a zero, at most `most`. One that runs out of its object is reported.
     fn string(&mut self, step: &Step, lane: usize, address: u64, most: usize) -> Vec<u8> {
-        let (id, lanes, mut text) = (self.plan.lookup(address), only(lane), Vec::new());
+        let (id, mut text) = (self.plan.lookup(address), Vec::new());
+        let lanes = &Lanes::new(Mask::only(lane));
         while text.len() < most.min(MAX_PRINTED_BYTES) {
             let place = (id, address.wrapping_add(text.len() as u64), 1);
-            let Some(target) = self.reach(step.site, &lanes, place, 1, Intent::Read) else { break };
-            match self.bytes(target.object, lane).get(self.offset_of(&target, lane), 1) {
+            let Some(offset) = self.judge(step.site, lane, place, 1, Intent::Read) else { break };
+            let target =
+                Target { id, object: self.plan.object(id), lanes, spots: Spots::Same(offset), bytes: 1 };
+            self.announce(&target, false, Use::READ);
+            if self.is_observed(&target) {
+                self.show(&target, lane, step.site, None, None);
+            }
+            match self.bytes(target.object, lane).get(offset, 1) {
                 0 => break,
                 byte => text.push(byte as u8),
             }

@@ -64,18 +64,35 @@ impl Bytes {
         self.start.wrapping_add(offset / 4 * self.pitch + offset % 4)
     }
 
+    /// Cuts a range into words, where it starts at one, and bytes: each one's place, position and length.
+    #[inline(always)]
+    fn each_piece(&self, offset: usize, len: usize, mut visit: impl FnMut(*mut u8, usize, usize)) {
+        assert!(offset + len <= self.size);
+        let words = if offset.is_multiple_of(4) { len / 4 * 4 } else { 0 };
+        (0..words).step_by(4).for_each(|done| visit(self.byte(offset + done), done, 4));
+        (words..len).for_each(|done| visit(self.byte(offset + done), done, 1));
+    }
+
     #[inline(always)]
     pub fn read(&self, offset: usize, to: &mut [u8]) {
-        assert!(offset + to.len() <= self.size);
-        // SAFETY: the bytes lie within the object.
-        to.iter_mut().zip(offset..).for_each(|(to, offset)| *to = unsafe { *self.byte(offset) });
+        // SAFETY: the pieces lie within the object and the slice.
+        self.each_piece(
+            offset,
+            to.len(),
+            #[inline(always)]
+            |at, done, len| unsafe { at.copy_to(to.as_mut_ptr().add(done), len) },
+        );
     }
 
     #[inline(always)]
     pub fn write(&self, offset: usize, from: &[u8]) {
-        assert!(offset + from.len() <= self.size);
-        // SAFETY: the bytes lie within the object.
-        from.iter().zip(offset..).for_each(|(&from, offset)| unsafe { *self.byte(offset) = from });
+        // SAFETY: the pieces lie within the object and the slice.
+        self.each_piece(
+            offset,
+            from.len(),
+            #[inline(always)]
+            |at, done, len| unsafe { at.copy_from(from.as_ptr().add(done), len) },
+        );
     }
 
     /// The place of a word that lies in one piece, as nearly all do.
@@ -140,11 +157,11 @@ impl Machine<'_> {
         order.into_iter().for_each(|lane| visit(self, lane));
     }
 
-    /// Whether the vector loops can make this access. In private memory they move whole words.
+    /// Whether the vector loops can make this access. In private memory, no element may straddle words.
     #[inline(always)]
     fn is_plain(&mut self, target: &Target, transfer: &Transfer) -> bool {
-        let whole_words = transfer.element >= 4 && transfer.align >= 4;
-        (whole_words || !matches!(target.object.home, Home::Private { .. })) && !self.is_observed(target)
+        let within_words = u64::from(transfer.align) >= transfer.element.min(4);
+        (within_words || !matches!(target.object.home, Home::Private { .. })) && !self.is_observed(target)
     }
 
     #[inline(always)]
@@ -204,7 +221,7 @@ impl Machine<'_> {
     #[inline(always)]
     fn load_element<C: Cell>(&mut self, target: &Target, element: usize, dst: Reg) {
         let (skipped, size) = (element * size_of::<C>(), size_of::<C>());
-        if size >= 4 && matches!(target.object.home, Home::Private { .. }) {
+        if matches!(target.object.home, Home::Private { .. }) {
             return self.load_private::<C>(target, skipped, dst);
         }
         let start = self.start_of_object(target.object).wrapping_add(skipped);
@@ -257,7 +274,6 @@ impl Machine<'_> {
         self.end_write(dst);
     }
 
-    /// For elements of one or two whole words.
     #[inline(always)]
     fn load_private<C: Cell>(&mut self, target: &Target, skipped: usize, dst: Reg) {
         let (words, width) = (self.start_of_object(target.object).cast::<u32>(), self.plan.width());
@@ -265,7 +281,9 @@ impl Machine<'_> {
         // SAFETY: an offset of `target` with `skipped` added lies within the object, which has that word for
         // every lane of the batch's chunks. The register has room for those.
         unsafe {
-            let join = |low: u32, high: u32| C::narrow(u64::from(low) | u64::from(high) << 32).widen();
+            let join = |offset: usize, low: u32, high: u32| {
+                C::narrow((u64::from(low) | u64::from(high) << 32) >> (8 * ((offset + skipped) % 4))).widen()
+            };
             let high = if size_of::<C>() == 8 { width } else { 0 };
             if let Spots::Same(offset) = target.spots {
                 for chunk in target.lanes.span() {
@@ -277,13 +295,14 @@ impl Machine<'_> {
                     let (low, high) = (row(0).read_unaligned(), row(high).read_unaligned());
                     *to.cast::<[C::Lane; CHUNK]>().add(chunk) = chunk_of(
                         #[inline(always)]
-                        |i| join(low[i], high[i]),
+                        |i| join(offset, low[i], high[i]),
                     );
                 }
             } else {
                 target.lanes.each(|lane| {
-                    let word = words.add((self.offset_of(target, lane) + skipped) / 4 * width + lane);
-                    *to.add(lane) = join(word.read_unaligned(), word.add(high).read_unaligned());
+                    let offset = self.offset_of(target, lane);
+                    let word = words.add((offset + skipped) / 4 * width + lane);
+                    *to.add(lane) = join(offset, word.read_unaligned(), word.add(high).read_unaligned());
                 });
             }
         }
@@ -346,7 +365,7 @@ impl Machine<'_> {
     fn store_element<C: Cell>(&mut self, target: &Target, element: usize, from: Reg) {
         let (skipped, size) = (element * size_of::<C>(), size_of::<C>());
         let from = self.batch.registers.spelled(from, &self.plan.shape, self.isa).cast::<C::Lane>();
-        if size >= 4 && matches!(target.object.home, Home::Private { .. }) {
+        if matches!(target.object.home, Home::Private { .. }) {
             return self.store_private::<C>(target, skipped, from);
         }
         let start = self.start_of_object(target.object).wrapping_add(skipped);
@@ -380,6 +399,17 @@ impl Machine<'_> {
     #[inline(always)]
     fn store_private<C: Cell>(&mut self, target: &Target, skipped: usize, from: *const C::Lane) {
         let (words, width) = (self.start_of_object(target.object).cast::<u32>(), self.plan.width());
+        if size_of::<C>() < 4 {
+            // SAFETY: as in `load_private`.
+            return target.lanes.each(|lane| unsafe {
+                let offset = self.offset_of(target, lane) + skipped;
+                words
+                    .add(offset / 4 * width + lane)
+                    .byte_add(offset % 4)
+                    .cast::<C>()
+                    .write_unaligned(C::narrow((*from.add(lane)).into()));
+            });
+        }
         for half in 0..size_of::<C>() / 4 {
             let part = |value: C::Lane| (value.into() >> (32 * half)) as u32;
             // SAFETY: as in `load_private`.
