@@ -32,6 +32,7 @@ pub struct Stall {
     interval: u64,
     shared_polls: u32,
     watch: Option<Box<Watch>>,
+    was_stuck: bool,
 }
 
 #[derive(Clone)]
@@ -66,6 +67,7 @@ impl Default for Stall {
             interval: first,
             shared_polls: 0,
             watch: None,
+            was_stuck: false,
         }
     }
 }
@@ -76,6 +78,12 @@ impl Stall {
     pub fn loops(&mut self) -> bool {
         self.heat += 1;
         self.heat >= self.alarm
+    }
+
+    /// Whether a store has to find out if it changes anything. Otherwise it is taken to.
+    #[inline(always)]
+    pub fn is_wary(&self) -> bool {
+        self.watch.is_some() || self.was_stuck
     }
 
     pub fn polls(&mut self, shared: bool) {
@@ -115,6 +123,7 @@ impl Machine<'_> {
         }
         stall.alarm = stall.turn_ends.min(stall.watch_starts);
         if stuck {
+            stall.was_stuck = true;
             self.leave(block, State::Stuck(self.batch.changes))
         } else if stall.shared_polls >= PATIENCE {
             stall.shared_polls = 0;

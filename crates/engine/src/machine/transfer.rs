@@ -311,6 +311,9 @@ impl Machine<'_> {
 
     #[inline(always)]
     pub(super) fn store(&mut self, step: &Step, transfer: &Transfer) {
+        if self.batch.stall.is_wary() {
+            return self.store_by_lane(step, transfer);
+        }
         self.batch.changes += 1;
         self.isa.call(
             #[inline(always)]
@@ -342,7 +345,7 @@ impl Machine<'_> {
     fn store_by_lane(&mut self, step: &Step, transfer: &Transfer) {
         let size = transfer.element as usize;
         // Sixteen elements of eight bytes, and room to write the last one whole.
-        let mut new = [0; 17 * 8];
+        let (mut old, mut new) = ([0; 16 * 8], [0; 17 * 8]);
         self.each_target(step, transfer, Intent::Write, &mut |machine, target| {
             machine.announce(target, true, Use::WRITE);
             machine.define(target);
@@ -354,9 +357,12 @@ impl Machine<'_> {
                 if observed {
                     machine.show(target, lane, step.site, None, Some(&new[..target.bytes]));
                 }
-                machine
-                    .bytes(target.object, lane)
-                    .write(machine.offset_of(target, lane), &new[..target.bytes]);
+                let (bytes, offset) = (machine.bytes(target.object, lane), machine.offset_of(target, lane));
+                if machine.batch.stall.is_wary() {
+                    bytes.read(offset, &mut old[..target.bytes]);
+                    machine.batch.changes += u64::from(old[..target.bytes] != new[..target.bytes]);
+                }
+                bytes.write(offset, &new[..target.bytes]);
             });
         });
     }
