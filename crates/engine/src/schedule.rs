@@ -59,6 +59,10 @@ impl Schedule {
         block < self.nearest
     }
 
+    pub fn others_are_ready(&self) -> bool {
+        self.nearest != u32::MAX
+    }
+
     #[inline(always)]
     pub fn park(&mut self, mask: Mask, block: u32, state: State, blocks: &[Block]) {
         if let Some(there) =

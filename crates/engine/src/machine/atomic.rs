@@ -52,6 +52,10 @@ impl Machine<'_> {
                 machine.batch.changes += 1;
             } else {
                 machine.batch.stall.polls(matches!(target.object.home, Home::Shared { .. }));
+                // Those that have left the loop probably hold the lock.
+                if machine.batch.schedule.others_are_ready() {
+                    machine.batch.stall.end_turn();
+                }
             }
         });
     }

@@ -86,6 +86,10 @@ impl Stall {
         self.watch.is_some() || self.was_stuck
     }
 
+    pub fn end_turn(&mut self) {
+        (self.turn_ends, self.alarm) = (self.heat, self.heat);
+    }
+
     pub fn polls(&mut self, shared: bool) {
         self.heat += POLL;
         self.shared_polls = self.shared_polls.saturating_add(shared.into());
