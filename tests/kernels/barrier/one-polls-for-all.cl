@@ -1,17 +1,18 @@
-// One work-item polls for its group and tells the others through local memory. Each waits for the next group.
-//@ buffer flags: int[3] = 0, 0, 1
-//@ launch: chain(flags) global=64 local=32
-//@ expect flags = 1
-kernel void chain(global int *flags) {
+// One work-item polls and tells its group through local memory. Storing the same answer again is no progress.
+//@ options: -cl-std=CL2.0
+//@ buffer arrived: int[1] = 0
+//@ buffer out: int[96]
+//@ launch: wait_for_all(arrived, out) global=96 local=32
+//@ expect out = 3
+kernel void wait_for_all(global atomic_int *arrived, global int *out) {
     local int seen;
-    int group = get_group_id(0), ready;
+    if (get_local_id(0) == 0) atomic_fetch_add(arrived, 1);
+    int mine;
     do {
-        if (get_local_id(0) == 0)
-            seen = atomic_or(&flags[group + 1], 0);
+        if (get_local_id(0) == 0) seen = atomic_load(arrived); //~ deadlock
         barrier(CLK_LOCAL_MEM_FENCE);
-        ready = seen;
+        mine = seen;
         barrier(CLK_LOCAL_MEM_FENCE);
-    } while (!ready);
-    if (get_local_id(0) == 0)
-        atomic_inc(&flags[group]);
+    } while (mine < get_num_groups(0) + BUG);
+    out[get_global_id(0)] = mine;
 }
