@@ -9,10 +9,24 @@ use crate::scene::{Scene, counted};
 const MAX_PLACES: usize = 8;
 
 pub fn divergence(scene: &Scene, event: &Event) -> Option<Finding> {
-    let EventKind::Diverged { other, elsewhere, sub_group } = event.kind else { return None };
+    let (other, elsewhere, sub_group) = match event.kind {
+        EventKind::Diverged { other, elsewhere, sub_group } => (other, elsewhere, sub_group),
+        EventKind::Skipped { other } => (other, None, false),
+        EventKind::NotMember(members) => {
+            let message = format!("the mask {members:#010x} leaves out a thread that comes here");
+            let finding =
+                scene.finding(Kind::BarrierDivergence, message, event.site, event.item, event.count);
+            return Some(Finding { label: format!("{} is not in it", scene.who(event.item)), ..finding });
+        }
+        _ => return None,
+    };
     let party = if sub_group { "sub-group" } else { "group" };
     let message = match elsewhere {
         Some(_) => format!("work-items of one {party} wait at different barriers"),
+        None if other == event.item => format!("a barrier waits for more work-items than its {party} has"),
+        None if matches!(event.kind, EventKind::Skipped { .. }) => {
+            format!("work-items skip a barrier at which others of their {party} wait")
+        }
         None => format!("a barrier waits for work-items of its {party} that have already ended"),
     };
     let mut finding = scene.finding(Kind::BarrierDivergence, message, event.site, event.item, event.count);
@@ -24,6 +38,7 @@ pub fn divergence(scene: &Scene, event: &Event) -> Option<Finding> {
             other,
             format!("{} waits here", scene.who(other)),
         )),
+        None if other == event.item => {}
         None => finding.notes.push(format!("{} ended without coming here", scene.who(other))),
     }
     elsewhere.into_iter().for_each(|site| scene.add_calls(&mut finding, site, other));

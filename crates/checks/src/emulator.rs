@@ -14,7 +14,7 @@ use crate::overflow::Wraps;
 use crate::race::Detector;
 use crate::rehearsal::{Gap, Stage, begin};
 use crate::scene::{Scene, unsupported};
-use crate::{Control, Options, Outcome, barrier, memory, nan, order, uninit};
+use crate::{Control, Options, Outcome, barrier, heap, memory, nan, order, uninit};
 
 /// Starting a thread costs about 50 µs, so a launch has to outlast twice that to get any.
 const WARM_UP: Duration = Duration::from_micros(100);
@@ -117,7 +117,8 @@ impl Emulator {
         let gap = |what: &str, site| unsupported(&scene.module.debug, &scene.launch.kernel, what, site);
         for event in &log.events {
             if checks.has(Check::Memory)
-                && let Some(mut finding) = memory::finding(scene, event)
+                && let Some(mut finding) =
+                    heap::finding(scene, event).or_else(|| memory::finding(scene, event))
                 && !uninit::explains(scene, event)
             {
                 wraps.inspect(|wraps| wraps.explain(event, &mut finding));
@@ -131,7 +132,7 @@ impl Emulator {
             }
         }
         match stop {
-            Stop::Finished | Stop::OutOfFuel => {}
+            Stop::Finished | Stop::OutOfFuel | Stop::Paused => {}
             Stop::Unsupported(stopped) => outcome.unsupported.push(gap(&stopped.what, stopped.site)),
             // Whichever checks are on: the only other choice is to hang.
             Stop::Deadlock => outcome.findings.extend(barrier::deadlock(scene)),

@@ -2,6 +2,7 @@
 
 mod barrier;
 mod emulator;
+mod heap;
 mod kernels;
 mod memory;
 mod nan;

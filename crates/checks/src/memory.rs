@@ -18,12 +18,15 @@ pub fn finding(scene: &Scene, event: &Event) -> Option<Finding> {
         EventKind::Misaligned(place, _) => (Kind::Misaligned, place),
         EventKind::Forbidden(place) => (Kind::AccessMode, place),
         EventKind::Trap => {
-            let message = "a trap, or a place that was promised to be unreachable, is reached".to_owned();
-            let label = format!("reached by {}", scene.who(event.item));
-            return Some(Finding {
-                label,
-                ..scene.finding(Kind::Assert, message, event.site, event.item, event.count)
-            });
+            let message = "a trap, or a place that was promised to be unreachable, is reached";
+            return Some(assertion(scene, event, message.to_owned()));
+        }
+        EventKind::Asserted(texts, line) => {
+            let [condition, file] =
+                texts.map(|place| literal(scene, place).unwrap_or_else(|| "?".to_owned()));
+            let mut finding = assertion(scene, event, format!("the assertion `{condition}` fails"));
+            finding.notes.push(format!("it is in {file}, line {line}"));
+            return Some(finding);
         }
         _ => return None,
     };
@@ -38,6 +41,18 @@ pub fn finding(scene: &Scene, event: &Event) -> Option<Finding> {
         _ => out_of_bounds(scene, &mut finding, &named, place),
     }
     Some(finding)
+}
+
+fn assertion(scene: &Scene, event: &Event, message: String) -> Finding {
+    let label = format!("reached by {}", scene.who(event.item));
+    Finding { label, ..scene.finding(Kind::Assert, message, event.site, event.item, event.count) }
+}
+
+/// The text that a variable of the module starts out with at this place.
+fn literal(scene: &Scene, place: Place) -> Option<String> {
+    let ObjectKind::Variable(id) = scene.run.object(place.object).kind else { return None };
+    let bytes = scene.module.variables[id].initial.get(usize::try_from(place.offset).ok()?..)?;
+    Some(String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next()?).into_owned())
 }
 
 fn out_of_bounds(scene: &Scene, finding: &mut Finding, named: &Named, place: Place) {

@@ -140,7 +140,8 @@ impl<'a> Scene<'a> {
 
     pub fn named(&self, id: ObjectId) -> Named<'a> {
         let (object, kernel) = (self.run.object(id), &self.module.kernels[0]);
-        let views = || self.launch.args.iter().filter_map(|arg| arg.view());
+        let views =
+            || self.launch.args.iter().filter_map(|arg| arg.view()).chain(&self.launch.surroundings.buffers);
         let (name, view, source): (&str, _, _) = match object.kind {
             ObjectKind::Nowhere => ("", None, None),
             ObjectKind::Argument(position) => {
@@ -157,6 +158,8 @@ impl<'a> Scene<'a> {
                 (&slot.name, None, slot.source)
             }
         };
+        // The host's name is better than none.
+        let name = view.and_then(|view| view.name.as_deref()).filter(|_| name.is_empty()).unwrap_or(name);
         Named { object, name, view, source }
     }
 

@@ -3,10 +3,11 @@
 //! Blocks are numbered in the order in which diverged lanes take turns: a loop comes before what follows
 //! it, and both sides of a branch before their join.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use warptape_ir::{
     Atomic, Collective, IntCmp, Order, Pure, Query, Scope, SiteId, SlotId, Spaces, Type, ValidModule, VarId,
+    Warp,
 };
 
 use crate::isa::Isa;
@@ -57,6 +58,10 @@ pub struct Program {
     pub(crate) written: Vec<Option<Root>>,
     /// Whether anything makes the lanes of one group belong together.
     pub(crate) cooperates: bool,
+    /// Whether it uses the heap, whose blocks depend on the order of all batches.
+    pub(crate) allocates: bool,
+    /// For each block, the nearest that all ways from it to the kernel's end go through.
+    pub(crate) joins: OnceLock<Vec<Option<u32>>>,
 }
 
 impl Program {
@@ -99,7 +104,21 @@ pub struct Meeting {
     pub spaces: Spaces,
     /// It goes ahead with those who come, as a shuffle does.
     pub optional: bool,
+    pub rule: Rule,
     pub site: SiteId,
+}
+
+/// Who has to come to a meeting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    /// The whole group or sub-group, to this place.
+    All,
+    /// The same, without those that have ended.
+    Remaining,
+    /// Those that the block's first step names.
+    Members(Warp),
+    /// As many as the barrier was asked for, which the step before the meeting arrived at.
+    Counted,
 }
 
 #[derive(Debug)]
@@ -132,6 +151,19 @@ pub enum Action {
     /// `more` has the format and the elements, whose types are given by argument.
     Printf(Arc<[Vec<Type>]>),
     Collective(Scope, Collective, Type),
+    /// The first step of its block. The type is that of the value that is brought.
+    Warp(Warp, Type),
+    ActiveMask,
+    Arrive {
+        waits: bool,
+    },
+    PrintfPacked,
+    AssertionFailed,
+    Allocate,
+    Free,
+    Clock,
+    /// `more` has the values.
+    Hook(u32),
     Fence(Order, Scope, Spaces),
     Declare(SlotId),
     Report(u32),

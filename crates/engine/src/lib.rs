@@ -37,7 +37,8 @@ use warptape_ir::SiteId;
 
 pub use code::{Program, Root};
 pub use isa::Isa;
-pub use log::{Event, EventKind, Item, Log, MAX_PRINTED_BYTES, Place};
+pub use log::{Event, EventKind, Item, Log, MAX_PRINTED_BYTES, Place, Vicinity};
+pub use machine::View;
 pub use observer::{Observer, Region, Touch};
 pub use parallel::{Pace, Rewind};
 pub use plan::{Object, ObjectId, ObjectKind, Setup, Undefined};

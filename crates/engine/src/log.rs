@@ -28,6 +28,15 @@ pub struct Place {
     pub write: bool,
 }
 
+/// What lies at an address of the heap that may not be touched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vicinity {
+    Freed,
+    /// The nearest block starts at this offset of the heap, and has this size.
+    Block(u64, u64),
+    Nothing,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EventKind {
     OutOfBounds(Place),
@@ -35,6 +44,20 @@ pub enum EventKind {
     /// Against the object's [`access`](crate::Object::access).
     Forbidden(Place),
     Trap,
+    /// With the places of the condition's text and of the file's name, and the line.
+    Asserted([Place; 2], u32),
+    /// An access to the heap that lies in no block.
+    Stray(Place, Vicinity),
+    /// A pointer is freed that is not the start of a block, or not any more.
+    BadFree {
+        was_freed: bool,
+    },
+    /// The work-item leaves itself out of the members of a warp's operation.
+    NotMember(u32),
+    /// The work-item waits at a barrier that `other` has passed by, on its way to code that comes after it.
+    Skipped {
+        other: Item,
+    },
     /// Something computed from an undefined value, with the bits of its [`Origin`].
     StoredUndefined(Place, u64),
     /// An [`Op::Report`](warptape_ir::Op::Report).
@@ -76,7 +99,13 @@ impl Event {
             EventKind::Diverged { elsewhere, .. } => (0, elsewhere.map_or(0, |site| u64::from(site.0) + 1)),
             EventKind::StoredUndefined(place, origin) => (place.object.0, origin & Origin::KEY),
             EventKind::Reported { code, key, .. } => (code, key),
-            EventKind::Trap | EventKind::Unprintable(_) => (0, 0),
+            EventKind::Stray(place, vicinity) => ((vicinity == Vicinity::Freed).into(), place.write.into()),
+            EventKind::Asserted(_, line) => (line, 0),
+            EventKind::BadFree { was_freed } => (was_freed.into(), 0),
+            EventKind::Trap
+            | EventKind::Unprintable(_)
+            | EventKind::NotMember(_)
+            | EventKind::Skipped { .. } => (0, 0),
         };
         (self.site, std::mem::discriminant(&self.kind), code, key)
     }

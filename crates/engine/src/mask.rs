@@ -71,6 +71,17 @@ impl Mask {
         Self(self.0.map(|word| spread(word) | spread(word >> 32) << 32))
     }
 
+    /// A bit for each lane of a sub-group.
+    #[inline(always)]
+    pub fn sub_group(&self, number: usize) -> u32 {
+        (self.0[number / 2] >> (number % 2 * 32)) as u32
+    }
+
+    #[inline(always)]
+    pub fn insert_sub_group(&mut self, number: usize, bits: u32) {
+        self.0[number / 2] |= u64::from(bits) << (number % 2 * 32);
+    }
+
     #[inline(always)]
     pub fn chunks(&self) -> &[u16; MAX_CHUNKS] {
         const { assert!(cfg!(target_endian = "little")) };

@@ -1,8 +1,11 @@
 //! Follows a run access by access. It costs nothing where there is no observer.
 
+use std::ops::ControlFlow;
+
 use warptape_ir::{Atomic, Order, Scope, SiteId, Spaces};
 
 use crate::log::Item;
+use crate::machine::View;
 use crate::plan::ObjectId;
 
 /// Memory that work-items share.
@@ -31,10 +34,22 @@ pub struct Touch<'a> {
 pub trait Observer: Send {
     /// Whether to show a plain access to these bytes of a region. It may be shown all the same, if another
     /// lane's is wanted. Atomics are always shown.
-    fn watches(&mut self, region: Region, from: usize, to: usize) -> bool;
-    fn access(&mut self, touch: &Touch);
-    fn fence(&mut self, item: Item, order: Order, scope: Scope, spaces: Spaces);
+    fn watches(&mut self, _region: Region, _from: usize, _to: usize) -> bool {
+        false
+    }
+    fn access(&mut self, _touch: &Touch) {}
+    fn fence(&mut self, _item: Item, _order: Order, _scope: Scope, _spaces: Spaces) {}
     /// The group or sub-group whose first work-item this is has met.
-    fn barrier(&mut self, first: Item, among: Scope, spaces: Spaces, site: SiteId);
-    fn end_group(&mut self, group: u64);
+    fn barrier(&mut self, _first: Item, _among: Scope, _spaces: Spaces, _site: SiteId) {}
+    /// A work-item has come to a gate of its group: a named barrier, or a meeting of a part of a sub-group.
+    fn arrive(&mut self, _item: Item, _gate: u32) {}
+    /// The gate opens, and what `waiters` do next follows all arrivals since it last did.
+    fn open(&mut self, _group: u64, _gate: u32, _waiters: &[Item]) {}
+    /// These bytes of an allocation have become a new block of the heap.
+    fn renew(&mut self, _allocation: usize, _from: usize, _to: usize) {}
+    fn end_group(&mut self, _group: u64) {}
+    /// Work-items have come to an [`Op::Hook`](warptape_ir::Op::Hook). A break pauses the run just after it.
+    fn hook(&mut self, _id: u32, _view: &mut View) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
 }

@@ -77,6 +77,9 @@ impl Run {
         // The screen cannot forget a round, so then a round that fails takes the whole launch back.
         let start = (plan.setup.rewinds || plan.setup.screens).then(|| self.clone());
         let (mut pace, mut defers) = (pace, true);
+        if plan.program.allocates {
+            pace.threads = 1;
+        }
         loop {
             let mut rewind = Rewind { plan: plan.clone(), saved: Vec::new() };
             let shared = Memory::new(&plan, memory);
@@ -309,7 +312,7 @@ impl<'a> Attempt<'a> {
                     return;
                 }
                 Pause::OutOfFuel => fuel = SIP,
-                Pause::Yielded | Pause::Stuck | Pause::Unsupported(_) => {
+                Pause::Yielded | Pause::Stuck | Pause::Asked | Pause::Unsupported(_) => {
                     return slice.failed.store(true, Relaxed);
                 }
             }

@@ -40,6 +40,8 @@ pub struct Fuel(pub u64);
 pub enum Stop {
     Finished,
     OutOfFuel,
+    /// The observer has asked for it.
+    Paused,
     /// Where work-items were. The run itself stands at an earlier point, and can go on from there.
     Interrupted(Vec<Waiting>),
     /// No work-item can ever go on.
@@ -205,6 +207,7 @@ impl Queue {
                 Pause::Ended => self.groups_done += u64::from(machine.batch.groups),
                 Pause::OutOfFuel if *fuel > 0 => {}
                 Pause::OutOfFuel => return Stop::OutOfFuel,
+                Pause::Asked => return Stop::Paused,
                 Pause::Unsupported(unsupported) => return Stop::Unsupported(*unsupported),
                 Pause::Yielded | Pause::Stuck => {
                     let batch = std::mem::replace(&mut machine.batch, Batch::new(plan));

@@ -98,6 +98,8 @@ pub enum Terminator {
         default: Edge,
     },
     Return(Values),
+    /// Ends the work-item, from any depth of calls.
+    Exit,
     /// A trap, or a place that the source promises never to reach. Reaching it is a finding, and ends
     /// the work-item.
     Trap,
@@ -111,7 +113,7 @@ impl Terminator {
             Self::Switch { cases, default, .. } => {
                 cases.iter().map(|(_, edge)| edge).chain([default]).collect()
             }
-            Self::Return(_) | Self::Trap => SmallVec::new(),
+            Self::Return(_) | Self::Exit | Self::Trap => SmallVec::new(),
         }
     }
 
@@ -122,7 +124,7 @@ impl Terminator {
             Self::Switch { cases, default, .. } => {
                 cases.iter_mut().map(|(_, edge)| edge).chain([default]).collect()
             }
-            Self::Return(_) | Self::Trap => SmallVec::new(),
+            Self::Return(_) | Self::Exit | Self::Trap => SmallVec::new(),
         }
     }
 
@@ -131,7 +133,7 @@ impl Terminator {
         match self {
             Self::Branch { condition: value, .. } | Self::Switch { value, .. } => std::slice::from_ref(value),
             Self::Return(values) => values,
-            Self::Jump(_) | Self::Trap => &[],
+            Self::Jump(_) | Self::Exit | Self::Trap => &[],
         }
     }
 }

@@ -9,10 +9,22 @@ id!(VarId);
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
+    pub dialect: Dialect,
     pub functions: Arena<FuncId, Function>,
     pub variables: Arena<VarId, Variable>,
     pub kernels: Vec<Kernel>,
     pub debug: DebugInfo,
+}
+
+/// The language whose words findings use, and whose rules hold where the two differ.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    #[default]
+    OpenCl,
+    /// Functions may be recursive, and a barrier does not wait for work-items that have ended. Addresses are
+    /// computed as integers, and flattening finds the pointers among them. The low 32 bits of a local or a
+    /// private address tell it from all others.
+    Cuda,
 }
 
 impl Module {
@@ -26,8 +38,15 @@ impl Module {
 pub struct Variable {
     /// As the source spells it; empty for a literal.
     pub name: Arc<str>,
+    /// The name by which a launch can give it memory, which then stands in for `initial`. A variable in global
+    /// memory that is not `read_only` needs that.
+    pub symbol: Arc<str>,
     pub space: Space,
     pub size: u64,
+    /// It is the local variable whose size each launch chooses.
+    pub is_dynamic: bool,
+    /// A power of two that its address is a multiple of.
+    pub align: u32,
     pub element: Element,
     pub read_only: bool,
     /// The first bytes; the rest are zero. A local variable has none, and starts undefined.
@@ -74,7 +93,7 @@ pub enum ParamKind {
     Struct {
         size: u64,
     },
-    /// A pointer to global, constant or local memory.
+    /// A pointer to global, constant or local memory. A launch may also give it as eight bytes.
     Pointer {
         space: Space,
         element: Element,

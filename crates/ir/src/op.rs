@@ -17,6 +17,9 @@ pub enum Op {
     /// a kernel's parameter, a `VarAddr` and a `SlotAddr`; for any other pointer it is looked up by
     /// address. Front ends do not emit it.
     ObjectOf,
+    /// `I32 -> Ptr`: the address in local or private memory that has these low bits. It is for the dialect
+    /// that holds addresses in integers, where flattening replaces it.
+    Window(Space),
 
     /// `place -> element...`: 1 to 16 neighbouring elements of one type.
     ///
@@ -34,7 +37,7 @@ pub enum Op {
     /// `place, I8 byte, I64 bytes ->`
     Fill(Access),
     /// `place, operand... -> old value`, with as many operands as [`AtomicOp::operands`] says. A store
-    /// has no result; passes remove a result that nothing uses. The type is 32 or 64 bits wide.
+    /// has no result; passes remove a result that nothing uses. The type is at least 16 bits wide.
     Atomic(Atomic),
 
     /// `->`: waits for the work-items of `among` (a group or a sub-group), and orders their accesses to
@@ -56,11 +59,36 @@ pub enum Op {
         kind: Collective,
     },
 
+    /// `I32 barrier, I32 count ->`: arrives at one of the group's sixteen barriers, which opens once sub-groups
+    /// with room for `count` work-items have, from any places; with 0, once all have that have not ended.
+    /// What came before any arrival is ordered before what follows for those that wait.
+    NamedBarrier {
+        waits: bool,
+    },
+    /// `I32 members, operand... -> result`: waits until those of the sub-group that `members` has a bit for
+    /// have ended, or have come to an operation of this kind at any place.
+    Warp(Warp),
+    /// `-> I32`: a bit for each work-item of the sub-group that happens to be running this instruction.
+    ActiveMask,
+
     /// `argument... -> result...`
     Call(FuncId),
     /// `Ptr format, element... -> I32`: OpenCL C's `printf`. The list gives the number of elements in
     /// each argument after the format.
     Printf(Arc<[u8]>),
+    /// `Ptr format, Ptr arguments -> I32`: CUDA's `vprintf`, whose arguments lie in memory, each aligned to
+    /// its size.
+    PrintfPacked,
+    /// `Ptr condition, Ptr file, I32 line ->`: reports a failed assertion, with the texts that are pointed to.
+    AssertionFailed,
+    /// `I64 bytes -> Ptr`: undefined memory from the launch's heap, or null if that has no room.
+    Allocate,
+    /// `Ptr ->`: gives back what `Allocate` gave. Null does nothing.
+    Free,
+    /// `-> I64`: a number that grows each time that the group asks, and is the same on every run.
+    Clock,
+    /// `value... ->`: shows the values to whoever observes the run. Passes neither move nor remove it.
+    Hook(u32),
     /// `->`: the slot's variable comes into scope, and holds nothing yet.
     Declare(SlotId),
     /// `value ->`: from here on, the bytes of a source variable at `offset` are this value. Promotion
@@ -84,6 +112,14 @@ pub enum Op {
 }
 
 impl Op {
+    /// Whether the work-item meets others there.
+    pub fn waits(&self) -> bool {
+        matches!(
+            self,
+            Self::Barrier { .. } | Self::Collective { .. } | Self::NamedBarrier { .. } | Self::Warp(_)
+        )
+    }
+
     /// The number of places at the start of its arguments.
     pub fn places(&self) -> usize {
         match self {
@@ -178,6 +214,21 @@ pub enum Scope {
 pub struct Spaces {
     pub local: bool,
     pub global: bool,
+}
+
+/// What the members of an [`Op::Warp`] do, with the operands after the first. Only `Meet` orders memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Warp {
+    /// `->`
+    Meet,
+    /// `value, I32 lane, fallback -> value`: that lane's value, or the fallback if it takes no part.
+    Shuffle,
+    /// `value -> value`: all values, combined in the order of the lanes.
+    Reduce(Pure),
+    /// `I1 -> I32`: a bit for each member whose operand is set.
+    Ballot,
+    /// `value -> I32`: a bit for each member with the same bits.
+    Match,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

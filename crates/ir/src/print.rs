@@ -107,6 +107,16 @@ impl Display for Op {
                 write!(f, "{}.scan_exclusive.{op}.from{identity:#x}", word(among))
             }
             Self::Collective { among, kind } => write!(f, "{}.{}", word(among), word(kind)),
+            Self::Window(space) => write!(f, "window.{}", space.name()),
+            Self::NamedBarrier { waits } => f.write_str(if *waits { "barrier.named" } else { "arrive" }),
+            Self::Warp(kind) => write!(f, "warp.{}", word(kind)),
+            Self::ActiveMask
+            | Self::PrintfPacked
+            | Self::AssertionFailed
+            | Self::Allocate
+            | Self::Free
+            | Self::Clock => f.write_str(&word(self)),
+            Self::Hook(id) => write!(f, "hook{id}"),
             Self::Call(callee) => write!(f, "call function{}", callee.0),
             Self::Printf(counts) => write!(f, "printf{counts:?}"),
             Self::Declare(slot) => write!(f, "declare slot{}", slot.0),
@@ -162,6 +172,7 @@ impl Listing<'_> {
                 format!("switch {operands}, [{cases}], {}", self.edge(default))
             }
             Terminator::Return(_) => format!("return {operands}"),
+            Terminator::Exit => "exit".into(),
             Terminator::Trap => "trap".into(),
         }
     }

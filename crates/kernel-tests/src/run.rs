@@ -72,8 +72,13 @@ fn run(script: &Script, module: &Arc<ValidModule>, threads: usize) -> Result<Tra
             }
             Step::Launch { kernel, arguments, geometry } => {
                 let args = bind_all(script, &trace, module, kernel, arguments).map_err(at_line)?;
-                let launch =
-                    Launch { module: module.clone(), kernel: kernel.clone(), geometry: *geometry, args };
+                let launch = Launch {
+                    module: module.clone(),
+                    kernel: kernel.clone(),
+                    geometry: *geometry,
+                    args,
+                    surroundings: Default::default(),
+                };
                 trace.launch(&emulator, launch).map_err(at_line)?;
             }
         }

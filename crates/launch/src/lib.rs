@@ -3,6 +3,7 @@
 
 mod definedness;
 mod geometry;
+mod surroundings;
 mod touched;
 
 use std::ops::{Deref, DerefMut};
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 pub use definedness::Definedness;
 pub use geometry::{Geometry, InvalidGeometry};
+pub use surroundings::{Freed, Surroundings, heap_bytes};
 pub use touched::Touched;
 use warptape_ir::ValidModule;
 
@@ -34,6 +36,7 @@ pub struct Launch {
     pub geometry: Geometry,
     /// One for each of the kernel's parameters.
     pub args: Vec<Arg>,
+    pub surroundings: Surroundings,
 }
 
 impl Launch {

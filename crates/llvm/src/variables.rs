@@ -58,7 +58,10 @@ impl<'t> Linker<'t, '_> {
         };
         let mut variable = Variable {
             name: plain_name(global.symbol.name).into(),
+            symbol: global.symbol.name.into(),
             space,
+            is_dynamic: false,
+            align: 1,
             size: types.layout(contents.initial.ty)?.size,
             element: types.element(contents.initial.ty),
             read_only: space != Space::Local && contents.read_only || space == Space::Constant,

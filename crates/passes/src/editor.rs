@@ -251,7 +251,7 @@ pub fn for_each_use_at_end(end: &mut Terminator, mut visit: impl FnMut(&mut Valu
     match end {
         Terminator::Branch { condition: value, .. } | Terminator::Switch { value, .. } => visit(value),
         Terminator::Return(values) => values.iter_mut().for_each(&mut visit),
-        Terminator::Jump(_) | Terminator::Trap => {}
+        Terminator::Jump(_) | Terminator::Exit | Terminator::Trap => {}
     }
     end.edges_mut().into_iter().flat_map(|edge| &mut edge.args).for_each(visit);
 }

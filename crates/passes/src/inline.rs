@@ -20,35 +20,38 @@ pub const MAX_INLINED_SIZE: usize = 4_000_000;
 pub type SlotOrigins = Arena<SlotId, (FuncId, SlotId)>;
 
 pub fn inline(
-    module: &Module,
+    functions: &Arena<FuncId, Function>,
     root: FuncId,
     debug: &mut DebugInfo,
 ) -> Result<(Editor, SlotOrigins), Refusal> {
-    let reachable = survey_calls(module, root)?;
+    let reachable = survey_calls(functions, root)?;
     let mut inliner =
         Inliner { editor: Editor::default(), origins: Arena::default(), debug, waiting: VecDeque::new() };
-    let kernel = &module.functions[root];
+    let kernel = &functions[root];
     inliner.editor.function.name = kernel.name.clone();
     inliner.copy(root, kernel, &reachable[root], None);
     while let Some(call) = inliner.waiting.pop_front() {
-        inliner.copy(call.callee, &module.functions[call.callee], &reachable[call.callee], Some(call));
+        inliner.copy(call.callee, &functions[call.callee], &reachable[call.callee], Some(call));
     }
     inliner.editor.settle();
     Ok((inliner.editor, inliner.origins))
 }
 
 /// The reachable blocks of each function that `root` needs. Refuses before anything is copied.
-fn survey_calls(module: &Module, root: FuncId) -> Result<Arena<FuncId, Vec<BlockId>>, Refusal> {
+fn survey_calls(
+    functions: &Arena<FuncId, Function>,
+    root: FuncId,
+) -> Result<Arena<FuncId, Vec<BlockId>>, Refusal> {
     struct Frame {
         function: FuncId,
         /// Those not yet counted, last first.
         calls: Vec<(FuncId, SiteId)>,
         size: usize,
     }
-    let mut reachable = Arena::filled(module.functions.len(), Vec::new());
-    let mut sizes: Arena<FuncId, Option<usize>> = Arena::filled(module.functions.len(), None);
+    let mut reachable = Arena::filled(functions.len(), Vec::new());
+    let mut sizes: Arena<FuncId, Option<usize>> = Arena::filled(functions.len(), None);
     let enter = |id: FuncId, reachable: &mut Arena<FuncId, Vec<BlockId>>| {
-        let function = &module.functions[id];
+        let function = &functions[id];
         reachable[id] = Graph::new(function).reverse_post_order().to_vec();
         let blocks = reachable[id].iter().map(|&block| &function.blocks[block]);
         let calls = blocks.clone().flat_map(|block| &block.insts).filter_map(|inst| match inst.op {
@@ -65,7 +68,7 @@ fn survey_calls(module: &Module, root: FuncId) -> Result<Arena<FuncId, Vec<Block
             stack.pop();
             continue;
         };
-        let name = &module.functions[callee].name;
+        let name = &functions[callee].name;
         let refuse = |what| Err(Refusal { what, site: Some(site) });
         match sizes[callee] {
             Some(size) if frame.size + size > MAX_INLINED_SIZE => {
@@ -151,6 +154,9 @@ impl Inliner<'_> {
                     block.insts.splice(0..0, source.slots.ids().map(declare));
                 }
             }
+            if matches!(block.end, Terminator::Exit) {
+                block.end = Terminator::Return(Values::new());
+            }
             self.place(placed[&old], block);
         }
     }
@@ -186,7 +192,7 @@ impl Inliner<'_> {
     }
 }
 
-/// Gives the copies of one variable one slot. Without recursion no two of them are alive at once.
+/// Gives the copies of one variable one slot. No two of them are alive at once.
 pub fn share_slots(editor: &mut Editor, origins: &SlotOrigins) {
     let Function { blocks, slots, .. } = &mut editor.function;
     let mut shared = FxHashMap::default();

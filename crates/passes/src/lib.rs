@@ -8,8 +8,10 @@ mod inline;
 mod instrument;
 mod objects;
 mod optimize;
+mod pointers;
 mod promote;
 mod prune;
+mod recursion;
 mod uses;
 
 use warptape_ir::*;
@@ -34,13 +36,24 @@ pub fn flatten(module: &ValidModule, kernel: &str) -> Result<ValidModule, Refusa
     let missing = || Refusal { what: format!("`{kernel}`: the program has no such kernel"), site: None };
     let kernel = module.kernel(kernel).ok_or_else(missing)?;
     let mut debug = module.debug.clone();
-    let (mut editor, origins) = inline::inline(module, kernel.function, &mut debug)?;
+    let is_cuda = module.dialect == Dialect::Cuda;
+    let unwound = if is_cuda { recursion::unwind(module, kernel.function)? } else { None };
+    let functions = unwound.as_ref().unwrap_or(&module.functions);
+    let (mut editor, origins) = inline::inline(functions, kernel.function, &mut debug)?;
     let by_value = structs_by_value(kernel, &editor.function);
     promote::promote(&mut editor, &by_value)?;
+    if is_cuda {
+        pointers::recover(&mut editor);
+    }
     inline::share_slots(&mut editor, &origins);
     let variables = reached_variables(module, &mut editor.function);
     let prologue = debug.sites.push(Site::default());
-    assemble(editor, prologue, kernel, Module { variables, debug, ..Module::default() })
+    assemble(
+        editor,
+        prologue,
+        kernel,
+        Module { dialect: module.dialect, variables, debug, ..Module::default() },
+    )
 }
 
 /// A flattened kernel that does the same, and makes the same accesses in the same order, in fewer steps.

@@ -31,7 +31,11 @@ pub fn parameter_uses(flat: &ValidModule) -> Vec<Option<Uses>> {
 fn derivations(function: &Function) -> Arena<Value, Vec<Value>> {
     let mut derived = Arena::filled(function.values.len(), Vec::new());
     for block in function.blocks.values() {
-        for inst in block.insts.iter().filter(|inst| matches!(inst.op, Op::Pure(_) | Op::Collective { .. })) {
+        for inst in block
+            .insts
+            .iter()
+            .filter(|inst| matches!(inst.op, Op::Pure(_) | Op::Collective { .. } | Op::Warp(_)))
+        {
             for &result in inst.results.iter().filter(|&&result| function.type_of(result) != Type::I1) {
                 inst.args.iter().for_each(|&arg| derived[arg].push(result));
             }
@@ -62,7 +66,8 @@ fn uses_of(function: &Function, derived: &Arena<Value, Vec<Value>>, pointer: Val
         for (at, _) in inst.args.iter().enumerate().filter(|&(_, &arg)| reached[arg]) {
             // A place is a pointer and a token, so a copy's source is its third argument.
             let (reads, writes) = match (&inst.op, at) {
-                (Op::Pure(_) | Op::Collective { .. } | Op::ObjectOf | Op::Bind { .. }, _) => (false, false),
+                (Op::Pure(_) | Op::Collective { .. } | Op::Warp(_), _) => (false, false),
+                (Op::ObjectOf | Op::Bind { .. }, _) => (false, false),
                 (Op::Load(_), 0) | (Op::Copy { .. }, 2) | (Op::Printf(_), _) => (true, false),
                 (Op::Store(_) | Op::Fill(_) | Op::Copy { .. }, 0) => (false, true),
                 (Op::Atomic(atomic), 0) => (atomic.op != AtomicOp::Store, atomic.op != AtomicOp::Load),

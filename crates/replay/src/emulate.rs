@@ -55,7 +55,7 @@ pub fn launch_state(
         }
         allocations.push(allocation);
     }
-    let launch = Launch { module, kernel: name.clone(), geometry, args };
+    let launch = Launch { module, kernel: name.clone(), geometry, args, surroundings: Default::default() };
     Ok(LaunchState { launch, memory: allocations })
 }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use warptape_engine::{Item, ObjectId, Observer, Region, Touch};
-use warptape_ir::{Function, Inst, Op, Order, SUB_GROUP_SIZE, Scope, SiteId, Spaces};
+use warptape_ir::{Function, Inst, Op, Order, SUB_GROUP_SIZE, Scope, SiteId, Spaces, Warp};
 
 use super::clock::Clock;
 use super::order::{LEVELS, Ordering, View, distance, holder, releases};
@@ -147,6 +147,8 @@ pub struct Detector {
     /// For local and for global memory, if any of it is suspected.
     orderings: [Option<Ordering>; 2],
     levels: Vec<usize>,
+    /// Whether only barriers of whole groups and sub-groups order accesses.
+    is_simple: bool,
     /// The sites of barriers, as opposed to collectives, and of atomics whose results are used.
     barriers: FxHashSet<SiteId>,
     looks: FxHashSet<SiteId>,
@@ -168,7 +170,11 @@ impl Detector {
         let is_named =
             |level: &usize| synchronising.iter().any(|op| op.1.min(Scope::Device) == LEVELS[*level]);
         let any_release = synchronising.iter().any(|op| releases(op.0));
-        let levels = (0..LEVELS.len()).filter(|level| any_release && is_named(level)).collect();
+        let levels: Vec<_> = (0..LEVELS.len()).filter(|level| any_release && is_named(level)).collect();
+        let is_gate = |inst: &Inst| match inst.op {
+            Op::Warp(Warp::Meet) => function.constant(inst.args[0]) != Some(u32::MAX.into()),
+            _ => matches!(inst.op, Op::NamedBarrier { .. }),
+        };
         let (examined, pages, groups, races, positions) = Default::default();
         let mut detector = Self {
             suspects,
@@ -177,6 +183,7 @@ impl Detector {
             overflowed: false,
             groups,
             orderings: [None, None],
+            is_simple: levels.is_empty() && !insts().any(is_gate),
             levels,
             barriers: sites(|inst| matches!(inst.op, Op::Barrier { .. })),
             looks: sites(|inst| matches!(inst.op, Op::Atomic(_)) && !inst.results.is_empty()),
@@ -280,7 +287,7 @@ impl Detector {
                     self.races[position].count += 1;
                 }
             }
-            remember(word, manner, record, &view, self.levels.is_empty());
+            remember(word, manner, record, &view, self.is_simple);
         }
     }
 }
@@ -383,6 +390,22 @@ impl Observer for Detector {
                 let party = (among == Scope::SubGroup).then_some(first.index / SUB_GROUP_SIZE);
                 let hints = &mut self.groups.entry(first.group).or_default().hints;
                 hints.passed.insert((space, party), (ordering.now, site));
+            }
+        }
+    }
+
+    fn arrive(&mut self, item: Item, gate: u32) {
+        self.orderings.iter_mut().flatten().for_each(|ordering| ordering.arrive(item, gate));
+    }
+
+    fn open(&mut self, group: u64, gate: u32, waiters: &[Item]) {
+        self.orderings.iter_mut().flatten().for_each(|ordering| ordering.open(group, gate, waiters));
+    }
+
+    fn renew(&mut self, allocation: usize, from: usize, to: usize) {
+        for index in from / 4..to.div_ceil(4) {
+            if let Some(page) = self.pages.get_mut(&(allocation, index * 4 / PAGE)) {
+                page[index % (PAGE / 4)].clear();
             }
         }
     }

@@ -80,6 +80,8 @@ struct Group {
     /// By seat, as far as any has been needed.
     parties: Vec<Party>,
     cells: FxHashMap<usize, Cell>,
+    /// What is ordered before the arrivals at each gate that has not opened.
+    gates: FxHashMap<u32, Clock>,
 }
 
 pub struct Ordering {
@@ -275,6 +277,17 @@ impl Ordering {
             party.met = self.now;
         }
         *self.party(first, position) = party;
+    }
+
+    pub fn arrive(&mut self, item: Item, gate: u32) {
+        let past = self.past(item);
+        self.groups.entry(item.group).or_default().gates.entry(gate).or_default().join(&past);
+    }
+
+    pub fn open(&mut self, group: u64, gate: u32, waiters: &[Item]) {
+        let past =
+            self.groups.get_mut(&group).and_then(|group| group.gates.remove(&gate)).unwrap_or_default();
+        waiters.iter().for_each(|&item| self.party(item, 0).known.join(&past));
     }
 
     pub fn end_group(&mut self, group: u64) {

@@ -39,6 +39,12 @@ fn state(
         Arg::Buffer(BufferView { allocation, offset: 0, size, access, number: None, name: None })
     };
     let args = buffers.iter().enumerate().map(view).collect();
-    let launch = Launch { module: module.clone(), kernel: kernel.to_owned(), geometry, args };
+    let launch = Launch {
+        module: module.clone(),
+        kernel: kernel.to_owned(),
+        geometry,
+        args,
+        surroundings: Default::default(),
+    };
     LaunchState { launch, memory: buffers.into_iter().map(Allocation::owned).collect() }
 }

@@ -43,18 +43,20 @@ impl Program {
             }
             _ => return Err(Unsupported::new("a module that has not been flattened")),
         };
-        let (draft, written) = select::select(function, isa);
+        let (draft, written) = select::select(function, module.dialect, isa);
         let allocation = allocate::allocate(&draft);
         let cooperates = cooperates(function);
         let emit::Emitted { steps, blocks, registers, inputs } = emit::emit(draft, allocation)?;
-        Ok(Self { module, isa, steps, blocks, registers, inputs, written, cooperates })
+        let allocates = steps.iter().any(|step| matches!(step.action, Action::Allocate | Action::Free));
+        let joins = Default::default();
+        Ok(Self { module, isa, steps, blocks, registers, inputs, written, cooperates, allocates, joins })
     }
 }
 
 fn cooperates(function: &Function) -> bool {
     function.blocks.values().flat_map(|block| &block.insts).any(|inst| match inst.op {
-        Op::Barrier { .. } | Op::Collective { .. } => true,
+        Op::ActiveMask | Op::Clock | Op::Hook(_) => true,
         Op::Atomic(atomic) => atomic.scope < Scope::Device,
-        _ => false,
+        _ => inst.op.waits(),
     })
 }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 use warptape_ir::{
-    Arena, Atomic, AtomicOp, BlockId, Collective, Function, Inst, Op, Order, Pure, Scope, Spaces, Terminator,
-    Type, Value, ValueKind, cfg,
+    Arena, Atomic, AtomicOp, BlockId, Collective, Dialect, Function, Inst, Op, Order, Pure, Scope, Spaces,
+    Terminator, Type, Value, ValueKind, Warp, cfg,
 };
 
 use super::{Draft, Node, Section};
-use crate::code::{Action, Calculation, Class, IndexKind, Input, Meeting, Root, Shortcut, Transfer};
+use crate::code::{Action, Calculation, Class, IndexKind, Input, Meeting, Root, Rule, Shortcut, Transfer};
 use crate::isa::Isa;
 use crate::routines;
 
@@ -26,7 +26,7 @@ struct Selector<'f> {
 }
 
 /// The draft, and the roots that it may write to.
-pub fn select(function: &Function, isa: Isa) -> (Draft, Vec<Option<Root>>) {
+pub fn select(function: &Function, dialect: Dialect, isa: Isa) -> (Draft, Vec<Option<Root>>) {
     let layout = cfg::layout(function);
     let mut selector = Selector::new(function, &layout, isa);
     let mut classes: Arena<Value, Class> = function.values.values().map(|info| Class::of(info.ty)).collect();
@@ -41,7 +41,9 @@ pub fn select(function: &Function, isa: Isa) -> (Draft, Vec<Option<Root>>) {
         let params = if id == Function::ENTRY { Vec::new() } else { block.params.clone() };
         let mut section = Section { params, nodes: Vec::new(), edges: Vec::new(), after: None };
         for inst in &block.insts {
-            if let Some(meeting) = meeting(inst) {
+            let mut node = selector.node(inst);
+            section.nodes.extend(node.take_if(|node| matches!(node.action, Action::Arrive { .. })));
+            if let Some(meeting) = meeting(inst, dialect) {
                 section.nodes.push(Node {
                     action: Action::Meet(0),
                     uses: smallvec![],
@@ -57,7 +59,7 @@ pub fn select(function: &Function, isa: Isa) -> (Draft, Vec<Option<Root>>) {
                 };
                 sections.push(std::mem::replace(&mut section, next));
             }
-            section.nodes.extend(selector.node(inst));
+            section.nodes.extend(node);
         }
         let (action, edges) = exit(&block.end);
         let uses = block.end.operands().into();
@@ -74,14 +76,18 @@ pub fn select(function: &Function, isa: Isa) -> (Draft, Vec<Option<Root>>) {
     (Draft { sections, classes, inputs: selector.inputs }, written)
 }
 
-fn meeting(inst: &Inst) -> Option<Meeting> {
-    let (among, spaces) = match inst.op {
-        Op::Barrier { among, spaces } => (among, spaces),
-        Op::Collective { among, .. } => (among, Spaces { local: false, global: false }),
+fn meeting(inst: &Inst, dialect: Dialect) -> Option<Meeting> {
+    let whole = if dialect == Dialect::Cuda { Rule::Remaining } else { Rule::All };
+    let ordering = |orders| Spaces { local: orders, global: orders };
+    let (among, spaces, rule) = match inst.op {
+        Op::Barrier { among, spaces } => (among, spaces, whole),
+        Op::Collective { among, .. } => (among, ordering(false), whole),
+        Op::NamedBarrier { waits: true } => (Scope::Group, ordering(true), Rule::Counted),
+        Op::Warp(kind) => (Scope::SubGroup, ordering(kind == Warp::Meet), Rule::Members(kind)),
         _ => return None,
     };
     let optional = inst.op == Op::Collective { among: Scope::SubGroup, kind: Collective::Shuffle };
-    Some(Meeting { among, spaces, optional, site: inst.site })
+    Some(Meeting { among, spaces, optional, rule, site: inst.site })
 }
 
 fn exit(end: &Terminator) -> (Action, Vec<&warptape_ir::Edge>) {
@@ -95,7 +101,7 @@ fn exit(end: &Terminator) -> (Action, Vec<&warptape_ir::Edge>) {
             let action = Action::Switch(cases.iter().map(|case| case.0).collect(), Arc::new([]));
             return (action, cases.iter().map(|case| &case.1).chain([default]).collect());
         }
-        Terminator::Return(_) => Action::Return,
+        Terminator::Return(_) | Terminator::Exit => Action::Return,
         Terminator::Trap => Action::Trap,
     };
     (action, end.edges().into_vec())
@@ -196,9 +202,23 @@ impl<'f> Selector<'f> {
                 )
             }
             Op::Collective { among, kind } => Action::Collective(*among, *kind, type_of(inst.args[0])),
+            Op::Warp(kind) => {
+                Action::Warp(*kind, inst.args.get(1).map_or(Type::I32, |&value| type_of(value)))
+            }
+            Op::ActiveMask => Action::ActiveMask,
+            Op::NamedBarrier { waits } => Action::Arrive { waits: *waits },
+            Op::PrintfPacked => Action::PrintfPacked,
+            Op::AssertionFailed => Action::AssertionFailed,
+            Op::Allocate => Action::Allocate,
+            Op::Free => Action::Free,
+            Op::Clock => Action::Clock,
+            Op::Hook(id) => {
+                all_in_more(&mut uses);
+                Action::Hook(*id)
+            }
             Op::Fence { order, scope, spaces } => Action::Fence(*order, *scope, *spaces),
             Op::Unsupported(what) => Action::Unsupported(what.clone()),
-            Op::Call(_) => Action::Unsupported("a call that was not inlined".into()),
+            Op::Call(_) | Op::Window(_) => Action::Unsupported("a kernel that was not flattened".into()),
             Op::Query(_) | Op::VarAddr(_) | Op::SlotAddr(_) => return None,
             Op::Barrier { .. } | Op::Bind { .. } => return None,
         };

@@ -70,6 +70,27 @@ pub fn format(
     Ok(text)
 }
 
+/// The types in which C passes the arguments that `template` takes, as far as it can be read.
+pub fn promoted_types(mut template: &[u8]) -> Vec<Type> {
+    let mut types = Vec::new();
+    while let Some(&byte) = template.split_off_first() {
+        if byte != b'%' || eat(&mut template, b"%") {
+            continue;
+        }
+        let mut star = || {
+            types.push(Type::I32);
+            Ok(0)
+        };
+        let Ok((spec, _)) = Spec::parse(&mut template, &mut star) else { break };
+        types.push(match spec.conversion.to_ascii_lowercase() {
+            b'f' | b'e' | b'g' | b'a' => Type::F64,
+            b's' | b'p' => Type::Ptr,
+            _ => spec.length.unwrap_or(Type::I32).max(Type::I32),
+        });
+    }
+    types
+}
+
 fn eat(template: &mut &[u8], prefix: &[u8]) -> bool {
     template.strip_prefix(prefix).map(|rest| *template = rest).is_some()
 }

@@ -1,6 +1,6 @@
 //! Works out which bytes an access touches, and holds them against their object.
 
-use warptape_ir::SiteId;
+use warptape_ir::{Dialect, SiteId};
 use warptape_launch::BufferAccess;
 
 use super::Machine;
@@ -28,7 +28,7 @@ impl<'a> Machine<'a> {
     {
         let id = ObjectId(self.batch.registers.uniform(step.args[2])? as u32);
         let object = self.plan.object(id);
-        let limit = object.size.checked_sub(transfer.bytes())?;
+        let limit = object.open.checked_sub(transfer.bytes())?;
         if forbids(object, intent) {
             return None;
         }
@@ -185,8 +185,15 @@ impl<'a> Machine<'a> {
         }
         let ([base, index, token], mut rest) = (step.args, *active.mask());
         while let Some(first) = rest.lowest() {
-            let id = ObjectId(self.get(token, first) as u32);
-            let part = rest.filter(|lane| self.get(token, lane) == u64::from(id.0));
+            // What was taken for a pointer may have been the offset, or lie outside what it points into.
+            let object_of = |lane| match ObjectId(self.get(token, lane) as u32) {
+                ObjectId::NOWHERE if self.plan.program.module.dialect == Dialect::Cuda => {
+                    self.plan.lookup(address(transfer, self.get(base, lane), self.get(index, lane)))
+                }
+                id => id,
+            };
+            let id = object_of(first);
+            let part = rest.filter(|lane| object_of(lane) == id);
             rest = rest - part;
             let mut allowed = Mask::NONE;
             for lane in part.iter() {
@@ -222,6 +229,12 @@ impl<'a> Machine<'a> {
         let place = Place { object: id, offset: offset as i64, bytes, write: intent != Intent::Read };
         if object.size.checked_sub(bytes).is_none_or(|limit| offset > limit) {
             self.note(EventKind::OutOfBounds(place), site, lane, 1);
+            return None;
+        }
+        if self.plan.heap == Some(id)
+            && let Some(vicinity) = self.stray(offset as usize, bytes as usize)
+        {
+            self.note(EventKind::Stray(place, vicinity), site, lane, 1);
             return None;
         }
         if !address.is_multiple_of(align.into()) {

@@ -1,13 +1,13 @@
 //! Barriers, fences and collectives.
 //!
-//! All work-items of a group or sub-group have to come to the same barrier. When those that have not ended
+//! A meeting's [`Rule`] says who has to come to it. When those that have not ended
 //! all wait and some cannot meet, that is reported and they go on together, so that the run can end.
 //! They are out of step from then on, which is our doing, so only their first divergence is reported.
 
 use warptape_ir::{Collective, Order, SUB_GROUP_SIZE, Scope, Spaces, Type, eval};
 
 use super::{Machine, Pause};
-use crate::code::{Meeting, Step};
+use crate::code::{Meeting, Rule, Step};
 use crate::log::EventKind;
 use crate::mask::Mask;
 use crate::schedule::{Parked, State};
@@ -16,14 +16,35 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn meet(&mut self, block: u32) -> Result<usize, Pause> {
         let schedule = &self.batch.schedule;
-        if (schedule.all - *schedule.active.mask()).is_empty() {
+        let is_plain = self.meeting(block).is_some_and(|at| matches!(at.rule, Rule::All | Rule::Remaining));
+        if is_plain && (schedule.all - *schedule.active.mask()).is_empty() {
             self.have_met(block, schedule.all);
             return Ok(self.start_of(block));
+        }
+        self.meet_some(block)
+    }
+
+    #[inline(never)]
+    fn meet_some(&mut self, block: u32) -> Result<usize, Pause> {
+        let active = *self.batch.schedule.active.mask();
+        match self.meeting(block).map(|meeting| meeting.rule) {
+            Some(Rule::Members(_)) if self.complete_members(block, active, self.remaining()) == active => {
+                self.order_members(block, active, self.remaining() | active);
+                return Ok(self.start_of(block));
+            }
+            Some(Rule::Remaining) => self.look_for_skips(block),
+            _ => {}
         }
         self.leave(block, State::Meeting)
     }
 
-    fn meeting(&self, block: u32) -> Option<Meeting> {
+    /// The lanes that are neither active nor have ended.
+    pub(super) fn remaining(&self) -> Mask {
+        self.batch.schedule.parked.iter().fold(Mask::NONE, |all, parked| all | parked.mask)
+    }
+
+    #[inline(always)]
+    pub(super) fn meeting(&self, block: u32) -> Option<Meeting> {
         self.plan.program.blocks[block as usize].after
     }
 
@@ -65,7 +86,7 @@ impl Machine<'_> {
         }
     }
 
-    fn waiting(&self) -> Vec<Parked> {
+    pub(super) fn waiting(&self) -> Vec<Parked> {
         let mut waiting: Vec<_> = self
             .batch
             .schedule
@@ -78,7 +99,7 @@ impl Machine<'_> {
         waiting
     }
 
-    fn release(&mut self, block: u32, lanes: Mask) -> bool {
+    pub(super) fn release(&mut self, block: u32, lanes: Mask) -> bool {
         let chosen = |parked: &Parked| {
             if (parked.block, parked.state) == (block, State::Meeting) { lanes } else { Mask::NONE }
         };
@@ -87,16 +108,35 @@ impl Machine<'_> {
 
     /// Lets those go on whose party is complete.
     pub(super) fn release_meetings(&mut self) -> bool {
-        let mut any = false;
+        let (remaining, mut any) = (self.remaining(), false);
+        self.open_gates(remaining);
         for Parked { mask, block, .. } in self.waiting() {
-            let missing = self.party(block, mask) - mask;
-            let complete = if missing.is_empty() { mask } else { mask - self.party(block, missing) };
-            if self.release(block, complete) {
-                self.have_met(block, complete);
-                any = true;
+            let Some(Meeting { rule, site, .. }) = self.meeting(block) else { continue };
+            let absent = self.party(block, mask) - mask;
+            let missing = if rule == Rule::All { absent } else { absent & remaining };
+            let complete = match rule {
+                Rule::Counted => self.take_passed(mask),
+                Rule::Members(_) => self.complete_members(block, mask, missing),
+                _ if missing.is_empty() => mask,
+                _ => mask - self.party(block, missing),
+            };
+            if !self.release(block, complete) {
+                continue;
+            }
+            any = true;
+            match rule {
+                Rule::Counted => {}
+                Rule::Members(_) => self.order_members(block, complete, remaining),
+                Rule::All | Rule::Remaining => {
+                    let skipped = std::mem::replace(&mut self.batch.skipping, Mask::NONE) & absent;
+                    if let (Some(other), Some(lane)) = (skipped.lowest(), complete.lowest()) {
+                        self.note(EventKind::Skipped { other: self.item(other) }, site, lane, 1);
+                    }
+                    self.have_met(block, self.party(block, complete));
+                }
             }
         }
-        any
+        any || self.release_scattered()
     }
 
     /// Ends meetings that can never be complete, and reports those that had to be.
@@ -117,11 +157,19 @@ impl Machine<'_> {
             all.iter().filter(|parked| self.is_of_sub_group(parked.block) == sub_group).collect();
         for &&Parked { mask, block, .. } in &waiting {
             let Some(lane) = (mask - self.batch.diverged).lowest() else { continue };
-            let missing = self.party(block, Mask::only(lane)) - mask;
-            let (Some(other), Some(meeting)) = (missing.lowest(), self.meeting(block)) else { continue };
+            let Some(meeting) = self.meeting(block) else { continue };
+            let (absent, remaining) = (self.party(block, Mask::only(lane)) - mask, self.remaining());
+            let other = match meeting.rule {
+                Rule::All => absent.lowest(),
+                Rule::Remaining => (absent & remaining).lowest(),
+                Rule::Members(_) => self.missing_member(block, lane, absent & remaining),
+                // A count may be more than the group has.
+                Rule::Counted => (absent & remaining).lowest().or(absent.lowest()).or(Some(lane)),
+            };
+            let Some(other) = other else { continue };
             let elsewhere = all
                 .iter()
-                .find(|parked| parked.mask.has(other))
+                .find(|parked| parked.block != block && parked.mask.has(other))
                 .and_then(|parked| self.meeting(parked.block));
             let kind = EventKind::Diverged {
                 other: self.item(other),
@@ -130,6 +178,9 @@ impl Machine<'_> {
             };
             self.note(kind, meeting.site, lane, 1);
             self.batch.diverged = self.batch.diverged | self.party(block, mask);
+        }
+        if !sub_group {
+            self.force_gates();
         }
         for &Parked { mask, block, .. } in waiting {
             self.release(block, mask);

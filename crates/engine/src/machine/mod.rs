@@ -6,24 +6,31 @@ mod bulk;
 mod calculate;
 mod control;
 mod format;
+mod gates;
+mod heap;
 mod locate;
 mod meet;
 mod poison;
 mod printf;
+mod skips;
 mod stall;
 mod transfer;
+mod view;
+mod warp;
 
 use warptape_ir::SiteId;
 
+use self::gates::Gates;
 use self::poison::Planes;
 use self::stall::Stall;
+pub use self::view::View;
 use crate::Unsupported;
 use crate::code::{Action, Reg, Step};
 use crate::footprint::Footprint;
 use crate::formula::Formula;
 use crate::isa::{Isa, wipe};
 use crate::journal::{Journal, Saved};
-use crate::log::{EventKind, Item, Log};
+use crate::log::{EventKind, Item, Log, Place};
 use crate::mask::{MAX_CHUNKS, MAX_LANES, Mask};
 use crate::memory::Memory;
 use crate::observer::Observer;
@@ -32,6 +39,9 @@ use crate::registers::Registers;
 use crate::schedule::Schedule;
 use crate::screen::Screen;
 use crate::target::Offsets;
+
+/// How far the clock moves each time that it is read: a wait for a second's cycles takes 30,000 turns.
+const CLOCK_TICK: u64 = 1 << 16;
 
 /// The whole state of the work-items of a batch.
 #[derive(Clone)]
@@ -52,6 +62,12 @@ pub struct Batch {
     stall: Stall,
     /// The lanes of the groups and sub-groups whose divergence has been reported.
     diverged: Mask,
+    /// The lanes that will skip a barrier at which others wait, unless they come to one.
+    skipping: Mask,
+    gates: Gates,
+    /// The results of lanes whose partners were at another place, until they go on.
+    handed: Vec<(usize, u64)>,
+    clock: u64,
 }
 
 /// Why a batch stopped running.
@@ -59,6 +75,8 @@ pub struct Batch {
 pub enum Pause {
     Ended,
     OutOfFuel,
+    /// The observer wants it.
+    Asked,
     /// It has polled shared memory for long, and other batches should have a turn.
     Yielded,
     /// No lane can go on until another batch writes.
@@ -111,6 +129,10 @@ impl Batch {
             planes: Planes::new(plan),
             stall: Stall::default(),
             diverged: Mask::NONE,
+            skipping: Mask::NONE,
+            gates: Gates::default(),
+            handed: Vec::new(),
+            clock: 0,
         }
     }
 
@@ -158,7 +180,8 @@ impl<'a> Machine<'a> {
         let all = if groups == batch.groups { batch.schedule.all } else { Mask::first(lanes) };
         batch.schedule.start(all);
         (batch.turn, batch.first_group, batch.groups, batch.next) = (turn, first_group, groups, Some(0));
-        (batch.stall, batch.diverged) = (Stall::default(), Mask::NONE);
+        (batch.stall, batch.diverged, batch.skipping) = (Stall::default(), Mask::NONE, Mask::NONE);
+        (batch.gates, batch.clock) = (Gates::default(), 0);
         // What the batch before left must not show: which one that was depends on the number of threads.
         wipe(&mut batch.local);
         wipe(&mut batch.private);
@@ -173,7 +196,9 @@ impl<'a> Machine<'a> {
                 let mut left = *fuel;
                 let pause = self.dispatch(&mut left);
                 *fuel = left;
-                if let (false, Some(screen)) = (matches!(pause, Pause::OutOfFuel), &mut self.screen) {
+                if let (false, Some(screen)) =
+                    (matches!(pause, Pause::OutOfFuel | Pause::Asked), &mut self.screen)
+                {
                     screen.leave_batch(matches!(pause, Pause::Ended), &mut self.log.suspects);
                 }
                 if let (Pause::Ended, Some(observer)) = (&pause, &mut self.observer) {
@@ -219,6 +244,20 @@ impl<'a> Machine<'a> {
                 Action::Fill(align) => self.fill(step, *align),
                 Action::Printf(types) => self.printf(step, types),
                 Action::Collective(among, kind, ty) => self.collective(step, *among, *kind, *ty),
+                Action::Warp(kind, ty) => self.warp(step, *kind, *ty),
+                Action::ActiveMask => self.active_mask(step),
+                Action::Arrive { waits } => self.arrive(step, *waits),
+                Action::PrintfPacked => self.printf_packed(step),
+                Action::AssertionFailed => self.assertion_failed(step),
+                Action::Allocate => self.allocate(step),
+                Action::Free => self.free(step),
+                Action::Clock => self.clock(step),
+                Action::Hook(id) => {
+                    if self.hook(step, *id).is_break() {
+                        self.batch.next = Some(next);
+                        return Pause::Asked;
+                    }
+                }
                 Action::Fence(order, scope, spaces) => self.fence(*order, *scope, *spaces),
                 Action::Declare(slot) => self.declare(*slot),
                 Action::LoadPoison(transfer) => self.load_poison(step, transfer),
@@ -263,6 +302,27 @@ impl<'a> Machine<'a> {
         let active = *self.batch.schedule.active.mask();
         self.note(EventKind::Trap, step.site, active.lowest().unwrap_or(0), active.count());
         self.switch_lanes()
+    }
+
+    #[cold]
+    fn assertion_failed(&mut self, step: &Step) {
+        let active = *self.batch.schedule.active.mask();
+        let lane = active.lowest().unwrap_or(0);
+        let [condition, file, line] = step.args.map(|reg| self.get(reg, lane));
+        let texts = [condition, file].map(|address| {
+            let object = self.plan.lookup(address);
+            let offset = address.wrapping_sub(self.plan.object(object).address) as i64;
+            Place { object, offset, bytes: 1, write: false }
+        });
+        self.note(EventKind::Asserted(texts, line as u32), step.site, lane, active.count());
+    }
+
+    #[inline(never)]
+    fn clock(&mut self, step: &Step) {
+        // A loop that waits for time to pass is not stuck.
+        self.batch.changes += 1;
+        self.batch.clock += CLOCK_TICK;
+        self.write_formula(step.dst, Formula::uniform(self.batch.clock));
     }
 
     #[inline(always)]

@@ -207,6 +207,9 @@ impl Machine<'_> {
         };
         let poison =
             !self.bytes_at(plane, target.object, lane).get(offset, size) & u64::MAX >> (64 - 8 * size);
+        if poison == 0 {
+            return (0, 0);
+        }
         let (origins, first) =
             (&self.batch.planes.origins[target.id.0 as usize], self.origins_of(target, lane).0 + offset);
         let index = Some(offset as u64 / target.object.grain);

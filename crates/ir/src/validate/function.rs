@@ -82,6 +82,7 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
         Op::VarAddr(var) => exists(&module.variables, *var).map(|()| is(&[], &[Ptr]))?,
         Op::SlotAddr(slot) => exists(&function.slots, *slot).map(|()| is(&[], &[Ptr]))?,
         Op::ObjectOf => is(&[Ptr], &[I32]),
+        Op::Window(space) => matches!(space, Space::Local | Space::Private) && is(&[I32], &[Ptr]),
         Op::Load(access) => aligned(access).map(|()| args == place && elements(results))?,
         Op::Store(access) => aligned(access).map(|()| rest.is_some_and(elements) && results.is_empty())?,
         Op::LoadPoison(access) => aligned(access).map(|()| args == place && poisons(results))?,
@@ -94,7 +95,7 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
         }
         Op::Fill(access) => aligned(access).map(|()| is(&[place, &[I8, I64]].concat(), &[]))?,
         Op::Atomic(Atomic { op, ty, .. }) => {
-            require(ty.bits() >= 32, "the type is narrower than 32 bits")?;
+            require(ty.bits() >= 16, "the type is narrower than 16 bits")?;
             rest == Some(&[*ty; 2][..op.operands()])
                 && (results.is_empty() || (results == [*ty] && *op != AtomicOp::Store))
                 && !matches!(op, AtomicOp::Update(op) if !op.accepts(&[*ty; 2], *ty))
@@ -111,6 +112,21 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
                 | Collective::ScanExclusive { op, .. } => is(&[ty], &[ty]) && op.accepts(&[ty; 2], ty),
             })
         }
+        Op::NamedBarrier { .. } => is(&[I32, I32], &[]),
+        Op::Warp(kind) => match (*kind, args.get(1).copied().unwrap_or(I1)) {
+            (Warp::Meet, _) => is(&[I32], &[]),
+            (Warp::Shuffle, ty) => is(&[I32, ty, I32, ty], &[ty]),
+            (Warp::Reduce(op), ty) => is(&[I32, ty], &[ty]) && op.accepts(&[ty; 2], ty),
+            (Warp::Ballot, _) => is(&[I32, I1], &[I32]),
+            (Warp::Match, ty) => is(&[I32, ty], &[I32]),
+        },
+        Op::ActiveMask => is(&[], &[I32]),
+        Op::PrintfPacked => is(&[Ptr, Ptr], &[I32]),
+        Op::AssertionFailed => is(&[Ptr, Ptr, I32], &[]),
+        Op::Allocate => is(&[I64], &[Ptr]),
+        Op::Free => is(&[Ptr], &[]),
+        Op::Clock => is(&[], &[I64]),
+        Op::Hook(_) => results.is_empty(),
         Op::Call(callee) => {
             exists(&module.functions, *callee)?;
             let callee = &module.functions[*callee];
@@ -150,7 +166,7 @@ fn check_end(function: &Function, end: &Terminator) -> Checked {
             require(keys.windows(2).all(|pair| pair[0] != pair[1]), "two cases are equal")
         }
         Terminator::Return(_) => require(operands[..] == function.returns, "it returns the wrong types"),
-        Terminator::Jump(_) | Terminator::Trap => Ok(()),
+        Terminator::Jump(_) | Terminator::Exit | Terminator::Trap => Ok(()),
     }
 }
 

@@ -74,6 +74,8 @@ fn check_variable(module: &Module, variable: &Variable) -> Checked {
     check_object(variable.size, variable.element)?;
     exists(&module.debug.vars, variable.source)?;
     require(variable.initial.len() as u64 <= variable.size, "it has more initial bytes than bytes")?;
+    require(variable.align.is_power_of_two(), "its alignment is no power of two")?;
+    require(!variable.is_dynamic || variable.space == Space::Local, "it is dynamic and not local")?;
     for &(offset, target) in &variable.pointers {
         exists(&module.variables, target)?;
         require(offset.saturating_add(8) <= variable.size, "an initial pointer lies outside it")?;

@@ -96,7 +96,7 @@ impl Run {
                     cases.iter().find(|(case, _)| *case == values[*value]).map_or(default, |(_, edge)| edge)
                 }
                 Terminator::Return(results) => return results.iter().map(|&result| values[result]).collect(),
-                Terminator::Trap => panic!("trapped"),
+                Terminator::Exit | Terminator::Trap => panic!("trapped"),
             };
             (block, passed) = (&function.blocks[edge.to], edge.args.iter().map(|&arg| values[arg]).collect());
         }

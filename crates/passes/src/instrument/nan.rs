@@ -86,6 +86,7 @@ impl Rules<1> for Nan {
             Op::Pure(op) if w.type_of(results[0]).is_float() && w.type_of(args[0]).is_float() => {
                 self.arithmetic(w, op, inst, &marks)
             }
+            Op::Warp(Warp::Shuffle) => w.shuffled(args)[0],
             Op::Collective { among, kind } if w.type_of(args[0]).is_float() => {
                 let (mark, is_nan) = (w.collect(among, kind, marks[0], &args[1..]), any_nan(w, results));
                 w.only_if(is_nan, mark)

@@ -76,6 +76,7 @@ fn suspects(
                 Op::Pure(_) | Op::Collective { .. } => {
                     inst.args.iter().for_each(|&arg| users[arg].push(inst.results[0]))
                 }
+                Op::Warp(_) => sources.extend(&inst.results),
                 Op::Load(_) | Op::Atomic(_) if tracks => sources.extend(&inst.results),
                 _ => {}
             }
@@ -153,6 +154,16 @@ impl Rules<2> for Uninit {
                 };
                 return inst.results.iter().for_each(|&result| w.set(result, shadow));
             }
+            // Even on clean operands: its partners may be at another place, which has to do the same.
+            Op::Warp(kind) => {
+                w.require(Sighting::Branch, args[0]);
+                w.keep(inst);
+                let Some(&result) = inst.results.first() else { return };
+                let shadow = w.exchanged(kind, args, w.type_of(result));
+                return w.set(result, shadow);
+            }
+            Op::Allocate => w.require(Sighting::Length, args[0]),
+            Op::Free => w.require(Sighting::Address, args[0]),
             Op::Printf(_) => args.iter().for_each(|&arg| w.require(Sighting::Printf, arg)),
             _ => {}
         }
@@ -237,6 +248,20 @@ impl Weaver<'_> {
     fn assign(&mut self, slot: SlotId, origin: Value) {
         let address = self.emit(Op::SlotAddr(slot), &[], &[Type::Ptr])[0];
         self.emit(Op::Store(SPILL), &[address, origin], &[]);
+    }
+
+    fn exchanged(&mut self, kind: Warp, args: &[Value], ty: Type) -> Shadow {
+        if kind == Warp::Shuffle {
+            let shadow = self.shuffled(args);
+            let [_, lane] = self.shadow(args[2]);
+            return self.chosen_by(lane, shadow);
+        }
+        let [poison, origin] = self.shadow(args[1]);
+        let origin = self.emit(Op::Warp(Warp::Reduce(MaxU)), &[args[0], origin], &[Type::I64])[0];
+        if kind == Warp::Ballot {
+            return [self.emit(Op::Warp(kind), &[args[0], poison], &[ty])[0], origin];
+        }
+        self.all_undefined(origin, ty)
     }
 
     /// The shadow of something computed, of which every bit depends on every operand.

@@ -154,6 +154,15 @@ impl<const N: usize> Weaver<'_, N> {
         self.emit(Op::StorePoison(access), &args, &[]);
     }
 
+    /// The shadow of the result of a [`Warp::Shuffle`] with these arguments.
+    pub fn shuffled(&mut self, args: &[Value]) -> [Value; N] {
+        let (value, fallback) = (self.shadow(args[1]), self.shadow(args[3]));
+        std::array::from_fn(|part| {
+            let args = [args[0], value[part], args[2], fallback[part]];
+            self.emit(Op::Warp(Warp::Shuffle), &args, &[self.type_of(value[part])])[0]
+        })
+    }
+
     /// What a collective gives when each work-item brings `shadow` in place of its value: the one that is
     /// shuffled, or the greatest of those that are combined.
     pub fn collect(&mut self, among: Scope, kind: Collective, shadow: Value, lane: &[Value]) -> Value {

@@ -36,7 +36,7 @@ pub fn unroll(editor: &mut Editor, allowance: &mut usize) -> bool {
         let size: usize = if blocked[id] { usize::MAX } else { blocks.clone().map(block_size).sum() };
         let is_indexing = function.blocks[each.header].params.iter().any(|&param| indices[param]);
         let room = if is_indexing { MAX_INDEXING_SIZE } else { MAX_PLAIN_SIZE }.min(*allowance);
-        let waits = |inst: &Inst| matches!(inst.op, Op::Barrier { .. } | Op::Collective { .. });
+        let waits = |inst: &Inst| inst.op.waits();
         blocked[id] |= size > MAX_INDEXING_SIZE || blocks.flat_map(|block| &block.insts).any(waits);
         if !blocked[id]
             && let Some(turns) =

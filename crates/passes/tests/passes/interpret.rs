@@ -134,6 +134,7 @@ impl Machine<'_> {
                     cases.iter().find(|case| case.0 == operands[0].bits).map_or(default, |case| &case.1)
                 }
                 Terminator::Return(_) => return Some(operands),
+                Terminator::Exit => unreachable!(),
                 Terminator::Trap => {
                     self.record("trap", block.end_site, String::new(), 0, &[]);
                     return None;

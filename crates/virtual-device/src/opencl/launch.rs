@@ -139,7 +139,13 @@ impl Enqueue {
         let geometry = geometry(&kernel)?;
         require(kernel.local_bytes() <= device::LOCAL_BYTES, CL_OUT_OF_RESOURCES)?;
         let (module, name) = (Arc::clone(kernel.module()), kernel.ir().name.clone());
-        let mut launch = geometry.map(|geometry| Launch { module, kernel: name, geometry, args });
+        let mut launch = geometry.map(|geometry| Launch {
+            module,
+            kernel: name,
+            geometry,
+            args,
+            surroundings: Default::default(),
+        });
         let ticket = runner::ticket();
         self.submit(kind, move |turn| {
             launch.take().map_or(Ok(()), |launch| run(turn, &ticket, launch, &buffers))

@@ -1,0 +1,291 @@
+//! Binds a program to a launch: its objects and their addresses, the values of its inputs, and how groups
+//! are cut into batches. Nothing here changes while the launch runs.
+
+mod place;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use warptape_ir::{Query, SlotId, Space, VarId};
+use warptape_launch::{Allocation, BufferAccess, Geometry, Launch};
+
+use crate::Unsupported;
+use crate::code::{Input, Program, Reg, Root};
+use crate::formula::{AXES, Formula, Shape};
+use crate::isa::CHUNK;
+use crate::log::Item;
+use crate::observer::Region;
+use crate::registers::Registers;
+
+/// Small groups that share nothing are put together up to this many lanes, to spread the cost of a step.
+const PACKED_LANES: u32 = 256;
+/// The most registers and private memory of one batch. NVIDIA allows 512 KiB a work-item.
+const MAX_BATCH_BYTES: u64 = 1 << 30;
+
+/// How to run a launch.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Setup {
+    /// Any other than 0 picks another legal order of the groups, and of the lanes' writes and atomics.
+    pub seed: u64,
+    pub undefined: Undefined,
+    /// Whether [`Run::finish`](crate::Run::finish) screens for races, and whether it can be rewound.
+    pub screens: bool,
+    pub rewinds: bool,
+    /// Whether the log keeps a [`Trace`](crate::Trace).
+    pub traces: bool,
+}
+
+/// What to do about the definedness of memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Undefined {
+    #[default]
+    Ignore,
+    Track,
+}
+
+/// An object's token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectId(pub u32);
+
+impl ObjectId {
+    /// An empty object at address 0.
+    pub const NOWHERE: Self = Self(0);
+}
+
+/// A range of memory that accesses are judged against.
+#[derive(Clone, Debug)]
+pub struct Object {
+    pub kind: ObjectKind,
+    pub space: Space,
+    pub address: u64,
+    pub size: u64,
+    pub access: BufferAccess,
+    /// The size of the elements that it was declared with.
+    pub grain: u64,
+    pub(crate) home: Home,
+    /// The bytes within which an access needs no closer look: all, except in the heap.
+    pub(crate) open: u64,
+}
+
+impl Object {
+    /// The memory that it is part of and where it starts there, if work-items can share it.
+    pub fn region(&self) -> Option<(Region, usize)> {
+        match self.home {
+            Home::Shared { allocation, start } => Some((Region::Allocation(allocation), start)),
+            Home::Local { start } => Some((Region::Local, start)),
+            Home::Constant { .. } | Home::Private { .. } => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectKind {
+    Nowhere,
+    /// By its position among the kernel's parameters.
+    Argument(usize),
+    Variable(VarId),
+    Slot(SlotId),
+    /// A whole allocation, for pointers that came from no one argument.
+    Allocation(usize),
+}
+
+/// Where an object's bytes are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    Shared {
+        allocation: usize,
+        start: usize,
+    },
+    Constant {
+        start: usize,
+    },
+    Local {
+        start: usize,
+    },
+    /// Private memory interleaves the lanes word by word.
+    Private {
+        start: usize,
+    },
+}
+
+pub struct Plan {
+    pub program: Arc<Program>,
+    pub setup: Setup,
+    pub geometry: Geometry,
+    pub shape: Shape,
+    pub objects: Vec<Object>,
+    pub heap: Option<ObjectId>,
+    pub constants: Vec<u8>,
+    pub local_bytes: usize,
+    /// Of one work-item.
+    pub private_bytes: usize,
+    pub allocation_sizes: Vec<usize>,
+    /// For each allocation, the bytes outside which the kernel cannot write.
+    pub written: Vec<Range<usize>>,
+    /// The inputs that are the same in every batch.
+    pub fixed: Vec<(Reg, Formula)>,
+    /// The inputs that grow with the id of the batch's first group along a dimension, and by how much.
+    pub moving: Vec<(Reg, Formula, usize, u64)>,
+    pub batches: u64,
+    batches_in_row: u64,
+    /// The first and last address that belongs to each object, in order.
+    claims: Vec<(u64, u64, ObjectId)>,
+}
+
+/// A parameter's or variable's value, and the object that it points into.
+type Roots = FxHashMap<Root, (u64, ObjectId)>;
+
+impl Plan {
+    pub fn new(
+        program: Arc<Program>,
+        launch: &Launch,
+        memory: &[Allocation],
+        setup: Setup,
+    ) -> Result<Self, Unsupported> {
+        let geometry = launch.geometry;
+        geometry.check().map_err(|invalid| Unsupported::new(invalid.to_string()))?;
+        let [x, y, z] = geometry.local;
+        let mut plan = Self {
+            program: program.clone(),
+            setup,
+            geometry,
+            shape: Shape::new([1; AXES]),
+            objects: Vec::new(),
+            heap: None,
+            constants: Vec::new(),
+            local_bytes: 0,
+            private_bytes: 0,
+            allocation_sizes: memory.iter().map(|allocation| allocation.bytes.len()).collect(),
+            written: vec![0..0; memory.len()],
+            fixed: Vec::new(),
+            moving: Vec::new(),
+            batches: 0,
+            batches_in_row: 0,
+            claims: Vec::new(),
+        };
+        let roots = plan.place_objects(&program, launch, memory)?;
+
+        let groups = geometry.groups();
+        let alone = program.cooperates || plan.local_bytes > 0 || plan.private_bytes > 4096;
+        // Some batches are left for other cores to take.
+        let wanted = if alone {
+            1
+        } else {
+            u64::from(PACKED_LANES / geometry.group_size()).min(geometry.group_count() / 16)
+        };
+        let packed = wanted.min(groups[0]).max(1);
+        plan.shape = Shape::new([x, y, z, packed as u32]);
+        plan.batches_in_row = groups[0].div_ceil(packed);
+        plan.batches =
+            if geometry.group_count() == 0 { 0 } else { plan.batches_in_row * groups[1] * groups[2] };
+        if plan.batch_bytes() > MAX_BATCH_BYTES {
+            return Err(Unsupported::new("a group that needs more than 1 GiB of private memory"));
+        }
+
+        for &(reg, input) in &program.inputs {
+            match input {
+                Input::Const(bits) => plan.fixed.push((reg, Formula::uniform(bits))),
+                Input::Value(root) => plan.fixed.push((reg, Formula::uniform(roots[&root].0))),
+                Input::Token(root) => plan.fixed.push((reg, Formula::uniform(roots[&root].1.0.into()))),
+                Input::Query(query) => plan.bind_query(reg, query),
+            }
+        }
+        let known = program.written.iter().flatten().map(|root| roots[root].1);
+        let is_lost = |root: &Option<Root>| root.is_none_or(|root| roots[&root].1 == ObjectId::NOWHERE);
+        let any_lost = program.written.iter().any(is_lost);
+        let looked_up = plan.claims.iter().map(|claim| claim.2).filter(|_| any_lost);
+        for object in known.chain(looked_up).map(|id| &plan.objects[id.0 as usize]) {
+            if let (Home::Shared { allocation, start }, false) =
+                (object.home, object.access == BufferAccess::Sealed)
+            {
+                let (written, end) = (&mut plan.written[allocation], start + object.size as usize);
+                *written = if written.end == 0 {
+                    start..end
+                } else {
+                    start.min(written.start)..end.max(written.end)
+                };
+            }
+        }
+        if let Some(heap) = launch.surroundings.heap.filter(|_| program.allocates) {
+            plan.written[heap] = 0..plan.allocation_sizes[heap];
+        }
+        Ok(plan)
+    }
+
+    #[inline(always)]
+    pub fn is_written(&self, allocation: usize) -> bool {
+        self.written[allocation].end > 0
+    }
+
+    /// The slots are the last objects.
+    pub fn object_of_slot(&self, slot: SlotId) -> ObjectId {
+        let module = &self.program.module;
+        ObjectId(
+            (self.objects.len() - module.functions[module.kernels[0].function].slots.len()) as u32 + slot.0,
+        )
+    }
+
+    pub fn batch_bytes(&self) -> u64 {
+        let registers = Registers::bytes(&self.program.registers, &self.shape);
+        registers as u64 + self.private_bytes as u64 * self.width() as u64 + self.local_bytes as u64
+    }
+
+    /// The lanes of a batch, up to a whole number of chunks.
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        self.shape.chunks() * CHUNK
+    }
+
+    #[inline(always)]
+    pub fn object(&self, id: ObjectId) -> &Object {
+        self.objects.get(id.0 as usize).unwrap_or(&self.objects[0])
+    }
+
+    /// The object that an address belongs to.
+    pub fn lookup(&self, address: u64) -> ObjectId {
+        let before = self.claims[..self.claims.partition_point(|claim| claim.0 <= address)].last();
+        before.filter(|claim| address <= claim.1).map_or(ObjectId::NOWHERE, |claim| claim.2)
+    }
+
+    /// The index of the first group of the batch that runs `turn`th, and how many groups it has.
+    pub fn groups_of(&self, turn: u64) -> (u64, u32) {
+        let seed = self.setup.seed;
+        let turned =
+            (u128::from(turn) + u128::from((seed / 2).wrapping_mul(0x9e37_79b9))) % u128::from(self.batches);
+        let batch = if seed % 2 == 1 { self.batches - 1 - turned as u64 } else { turned as u64 };
+        let (in_row, packed) = (self.geometry.groups()[0], u64::from(self.shape.sizes[3]));
+        let column = batch % self.batches_in_row * packed;
+        (batch / self.batches_in_row * in_row + column, packed.min(in_row - column) as u32)
+    }
+
+    pub fn item(&self, first_group: u64, lane: usize) -> Item {
+        let size = self.geometry.group_size();
+        Item { group: first_group + u64::from(lane as u32 / size), index: lane as u32 % size }
+    }
+
+    fn bind_query(&mut self, reg: Reg, query: Query) {
+        let Geometry { dimensions, global, local, offset } = self.geometry;
+        let steps = |local: Option<u8>, per_group: u32| {
+            std::array::from_fn(|axis| {
+                if axis == 3 { per_group as i32 } else { i32::from(local == Some(axis as u8)) }
+            })
+        };
+        let fixed = match query {
+            Query::GlobalId(d) | Query::GroupId(d) => {
+                let (dimension, is_global) = (usize::from(d), query == Query::GlobalId(d));
+                let (base, size) = if is_global { (offset[dimension], local[dimension]) } else { (0, 1) };
+                let formula =
+                    self.shape.formula(base, steps(is_global.then_some(d), if d == 0 { size } else { 0 }));
+                return self.moving.push((reg, formula, dimension, size.into()));
+            }
+            Query::LocalId(d) => self.shape.formula(0, steps(Some(d), 0)),
+            Query::GlobalSize(d) => Formula::uniform(global[usize::from(d)]),
+            Query::LocalSize(d) => Formula::uniform(local[usize::from(d)].into()),
+            Query::GroupCount(d) => Formula::uniform(self.geometry.groups()[usize::from(d)]),
+            Query::GlobalOffset(d) => Formula::uniform(offset[usize::from(d)]),
+            Query::Dimensions => Formula::uniform(dimensions.into()),
+        };
+        self.fixed.push((reg, fixed));
+    }
+}

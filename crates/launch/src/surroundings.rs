@@ -1,0 +1,31 @@
+//! What a kernel can reach besides its arguments.
+
+use crate::BufferView;
+
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    /// The size of the module's dynamic local variable.
+    pub dynamic_local_bytes: u64,
+    /// The memory of the module's variables, by their symbols.
+    pub variables: Vec<(String, BufferView)>,
+    /// Whole allocations that no argument names, for their numbers and names.
+    pub buffers: Vec<BufferView>,
+    /// The allocation that kernels allocate from. It is made of [`heap_bytes`] zeros, has an address, and
+    /// carries its blocks from launch to launch.
+    pub heap: Option<usize>,
+    pub freed: Vec<Freed>,
+}
+
+/// A buffer that no longer exists, and whose addresses nothing else has been given.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Freed {
+    pub address: u64,
+    pub size: u64,
+    pub number: Option<u64>,
+    pub name: Option<String>,
+}
+
+/// The size of a heap with room for `capacity` bytes. The engine keeps a byte for each 16, and one word.
+pub fn heap_bytes(capacity: u64) -> u64 {
+    capacity.div_ceil(16).saturating_mul(17).saturating_add(8)
+}
