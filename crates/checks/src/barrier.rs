@@ -20,14 +20,15 @@ pub fn divergence(scene: &Scene, event: &Event) -> Option<Finding> {
         }
         _ => return None,
     };
-    let party = if sub_group { "sub-group" } else { "group" };
+    let (item, party) =
+        (scene.terms().item, if sub_group { scene.terms().sub_group } else { scene.terms().group });
     let message = match elsewhere {
-        Some(_) => format!("work-items of one {party} wait at different barriers"),
-        None if other == event.item => format!("a barrier waits for more work-items than its {party} has"),
+        Some(_) => format!("{item}s of one {party} wait at different barriers"),
+        None if other == event.item => format!("a barrier waits for more {item}s than its {party} has"),
         None if matches!(event.kind, EventKind::Skipped { .. }) => {
-            format!("work-items skip a barrier at which others of their {party} wait")
+            format!("{item}s skip a barrier at which others of their {party} wait")
         }
-        None => format!("a barrier waits for work-items of its {party} that have already ended"),
+        None => format!("a barrier waits for {item}s of its {party} that have already ended"),
     };
     let mut finding = scene.finding(Kind::BarrierDivergence, message, event.site, event.item, event.count);
     finding.label = format!("{} waits here", scene.who(event.item));
@@ -43,8 +44,10 @@ pub fn divergence(scene: &Scene, event: &Event) -> Option<Finding> {
     }
     elsewhere.into_iter().for_each(|site| scene.add_calls(&mut finding, site, other));
     finding.notes.push(format!("they are in {}", scene.group(event.item)));
+    let among =
+        if sub_group && scene.is_cuda() { "that a mask names".to_owned() } else { format!("of a {party}") };
     finding.help = Some(format!(
-        "all work-items of a {party} have to reach the same barrier or collective, the same number of times"
+        "all {item}s {among} have to reach the same barrier or collective, the same number of times"
     ));
     Some(finding)
 }
@@ -70,9 +73,10 @@ pub fn deadlock(scene: &Scene) -> Option<Finding> {
         }
     };
     let (first, others) = places.split_first()?;
-    let message =
-        "the launch never ends: work-items loop until memory changes, and none that could change it can run"
-            .to_owned();
+    let message = format!(
+        "the launch never ends: {}s loop until memory changes, and none that could change it can run",
+        scene.terms().item
+    );
     let mut finding = scene.finding(Kind::Deadlock, message, first.site, first.first, 1);
     finding.label = label(first);
     for place in others.iter().take(MAX_PLACES) {
@@ -80,9 +84,10 @@ pub fn deadlock(scene: &Scene) -> Option<Finding> {
         scene.add_calls(&mut finding, place.site, place.first);
     }
     if scene.run.has_unstarted() {
-        finding
-            .notes
-            .push("as many groups wait as can be held at once, so the others never start".to_owned());
+        finding.notes.push(format!(
+            "as many {}s wait as can be held at once, so the others never start",
+            scene.terms().group
+        ));
     }
     finding.notes.push("the launch was stopped".to_owned());
     finding.help = Some(

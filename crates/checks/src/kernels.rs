@@ -11,7 +11,7 @@ use warptape_ir::{SiteId, ValidModule};
 use warptape_launch::{Allocation, Launch};
 use warptape_passes::{Instrumented, Maker, Probe, flatten, instrument, optimize};
 
-use crate::race::make_guesses_atomic;
+use crate::race::make_idioms_atomic;
 use crate::scene::unsupported;
 
 /// A journal of this size costs less than compiling the kernel, so a first launch keeps one.
@@ -86,7 +86,7 @@ fn compile(launch: &Launch, probe: Option<Probe>) -> Result<Option<Arc<Variant>>
     };
     let flat =
         flatten(&launch.module, &launch.kernel).map_err(|refusal| refused(&refusal.what, refusal.site))?;
-    let flat = make_guesses_atomic(flat);
+    let flat = make_idioms_atomic(flat);
     let prepared = match probe {
         Some(probe) => instrument(flat, probe),
         None => optimize(flat).map(|module| Instrumented { module, misses_reads: false, makers: Vec::new() }),

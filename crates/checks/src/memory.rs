@@ -36,7 +36,7 @@ pub fn finding(scene: &Scene, event: &Event) -> Option<Finding> {
     finding.label = format!("{} by {}", done(place.write), scene.who(event.item));
     finding.key += if place.write { " written" } else { " read" };
     match event.kind {
-        EventKind::Misaligned(_, align) => misaligned(&mut finding, &named, place, align),
+        EventKind::Misaligned(_, align) => misaligned(scene, &mut finding, &named, place, align),
         EventKind::Forbidden(_) => forbidden(&mut finding, &named, place),
         _ => out_of_bounds(scene, &mut finding, &named, place),
     }
@@ -83,7 +83,7 @@ fn out_of_bounds(scene: &Scene, finding: &mut Finding, named: &Named, place: Pla
     } else {
         format!("{element} is {done}, but {title} has {}", counted(length, "element"))
     };
-    let what = named.buffer().unwrap_or_else(|| format!("{} memory", object.space.name()));
+    let what = named.buffer().unwrap_or_else(|| format!("{} memory", named.space));
     let bytes = counted(place.bytes, "byte");
     finding.notes.push(format!(
         "{title} is {} of {what}; this is {bytes} at offset {}, and {outcome}",
@@ -92,14 +92,14 @@ fn out_of_bounds(scene: &Scene, finding: &mut Finding, named: &Named, place: Pla
     ));
     finding.related.extend(named.declaration(scene));
     if place.offset.div_euclid(object.grain as i64) == length as i64 {
-        finding.help = Some(
-            "that is one past the end: look for `<=` in place of `<`, or a global size that was rounded up"
-                .to_owned(),
-        );
+        let size = scene.either("global size", "grid");
+        finding.help = Some(format!(
+            "that is one past the end: look for `<=` in place of `<`, or a {size} that was rounded up"
+        ));
     }
 }
 
-fn misaligned(finding: &mut Finding, named: &Named, place: Place, align: u32) {
+fn misaligned(scene: &Scene, finding: &mut Finding, named: &Named, place: Place, align: u32) {
     let (done, bytes) = (done(place.write), counted(place.bytes, "byte"));
     finding.message = format!(
         "{} is {done} at byte {}, an address that is no multiple of {align}",
@@ -109,7 +109,11 @@ fn misaligned(finding: &mut Finding, named: &Named, place: Place, align: u32) {
     finding.notes.push(format!(
         "an access to {bytes} of this type has to be aligned to {align}; a GPU may fault, or use other bytes"
     ));
-    finding.help = Some("`vloadn` and `vstoren` need only the alignment of one element".to_owned());
+    let help = scene.either(
+        "`vloadn` and `vstoren` need only the alignment of one element",
+        "access such addresses one element at a time",
+    );
+    finding.help = Some(help.to_owned());
 }
 
 fn forbidden(finding: &mut Finding, named: &Named, place: Place) {

@@ -40,7 +40,8 @@ pub fn findings(stage: &mut Stage, real: &Scene, program: &Arc<Program>) -> Resu
         match (stop, run.whereabouts().first()) {
             (Stop::Finished, _) => compare_all(stage, real, seed, &mut worst),
             (Stop::Deadlock, Some(stuck)) if findings.is_empty() => {
-                let message = "whether the launch ends depends on the order of its work-items".to_owned();
+                let message =
+                    format!("whether the launch ends depends on the order of its {}s", real.terms().item);
                 let mut finding = real.finding(Kind::OrderDependent, message, stuck.site, stuck.first, 1);
                 finding.label =
                     format!("{} waits here for ever under `--seed {seed}`", real.who(stuck.first));
@@ -162,8 +163,8 @@ fn finding(scene: &Scene, difference: &Difference, write: &Write) -> Finding {
         (difference.offset / size * size) as i64 - named.object.region().map_or(0, |home| home.1) as i64;
     let place = Place { object: write.object, offset, bytes: size as u64, write: true };
     let is_rounding = write.is_atomic && scalar.ty.is_float();
-    let cause = if is_rounding { "the order of float atomics" } else { "the order of work-items" };
-    let message = format!("what {} holds after the launch depends on {cause}", named.title());
+    let cause = if is_rounding { "float atomic" } else { scene.terms().item };
+    let message = format!("what {} holds after the launch depends on the order of {cause}s", named.title());
     let finding = scene.finding(Kind::OrderDependent, message, write.site, write.item, count);
     let mut finding = Finding { severity: Severity::Warning, ..scene.with_access(finding, place) };
     let (element, [ours, other]) = (named.element(offset), values.map(|bits| spell(scalar, bits)));

@@ -1,8 +1,8 @@
 //! Puts the engine's ids into the user's words: lines, work-items, and the names of buffers and variables.
 
 use warptape_engine::{Item, Object, ObjectId, ObjectKind, Place, Run};
-use warptape_findings::{Access, Finding, Kind, Location, Related, Severity, Unsupported, WorkItem};
-use warptape_ir::{DebugInfo, Module, Position, ScopeId, SiteId, SourceVarId};
+use warptape_findings::{Access, Finding, Kind, Location, Related, Severity, Terms, Unsupported, WorkItem};
+use warptape_ir::{DebugInfo, Dialect, Module, Position, ScopeId, SiteId, SourceVarId, Space};
 use warptape_launch::{BufferView, Launch};
 
 /// A run that has stopped, with what is needed to speak of it.
@@ -20,6 +20,8 @@ pub struct Named<'a> {
     /// Empty if it has no name in the kernel.
     pub name: &'a str,
     pub view: Option<&'a BufferView>,
+    /// The language's word for its kind of memory.
+    pub space: &'static str,
     source: Option<SourceVarId>,
 }
 
@@ -67,6 +69,19 @@ impl<'a> Scene<'a> {
         locations(&self.module.debug, site).next()
     }
 
+    pub fn is_cuda(&self) -> bool {
+        self.module.dialect == Dialect::Cuda
+    }
+
+    /// The first for OpenCL, and the second for CUDA.
+    pub fn either<T>(&self, opencl: T, cuda: T) -> T {
+        if self.is_cuda() { cuda } else { opencl }
+    }
+
+    pub fn terms(&self) -> &'static Terms {
+        self.either(&Terms::OPENCL, &Terms::CUDA)
+    }
+
     pub fn work_item(&self, item: Item) -> WorkItem {
         let geometry = &self.launch.geometry;
         let ids = |ids: [u64; 3]| ids[..geometry.dimensions as usize].to_vec();
@@ -74,17 +89,18 @@ impl<'a> Scene<'a> {
             global: ids(geometry.global_id(item.group, item.index)),
             local: ids(geometry.local_id(item.index)),
             group: ids(geometry.group_id(item.group)),
+            cuda: self.is_cuda(),
         }
     }
 
     /// `work-item 7`, by its global id.
     pub fn who(&self, item: Item) -> String {
-        format!("work-item {}", tuple(&self.work_item(item).global))
+        format!("{} {}", self.terms().item, tuple(&self.work_item(item).global))
     }
 
     /// `group 3`
     pub fn group(&self, item: Item) -> String {
-        format!("group {}", tuple(&self.work_item(item).group))
+        format!("{} {}", self.terms().group, tuple(&self.work_item(item).group))
     }
 
     /// An error by one work-item at one site, with the calls that led there.
@@ -160,7 +176,12 @@ impl<'a> Scene<'a> {
         };
         // The host's name is better than none.
         let name = view.and_then(|view| view.name.as_deref()).filter(|_| name.is_empty()).unwrap_or(name);
-        Named { object, name, view, source }
+        let space = match object.space {
+            Space::Local => self.terms().local,
+            Space::Private => self.terms().private,
+            space => space.name(),
+        };
+        Named { object, name, view, space, source }
     }
 
     /// Fills in what a finding says of the bytes that it is about.
@@ -187,7 +208,7 @@ impl Named<'_> {
     /// `` `tile` ``, or what it is if it has no name.
     pub fn title(&self) -> String {
         match self.name {
-            "" => format!("an unnamed {} object", self.object.space.name()),
+            "" => format!("an unnamed {} object", self.space),
             name => format!("`{name}`"),
         }
     }

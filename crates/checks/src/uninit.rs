@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 use warptape_engine::{Event, EventKind, ObjectId, Place};
-use warptape_findings::{Finding, Kind, Location, Related};
+use warptape_findings::{Finding, Kind, Location, Related, Terms};
 use warptape_ir::{Holder, Origin, Space};
 use warptape_passes::Sighting;
 
@@ -134,13 +134,14 @@ fn in_memory(scene: &Scene, finding: &mut Finding, object: ObjectId, index: Opti
     }
     finding.key = named.name.to_owned();
     finding.related.extend(named.declaration(scene));
+    let (Terms { item, group, .. }, space) = (scene.terms(), named.space);
     let (note, help) = match named.object.space {
         Space::Local => (
-            format!("{title} is local memory, which holds nothing when a group starts"),
-            "write each element that is read, also at the edges and in the last group",
+            format!("{title} is {space} memory, which holds nothing when a {group} starts"),
+            &*format!("write each element that is read, also at the edges and in the last {group}"),
         ),
         Space::Private => (
-            format!("{title} is private memory, which holds nothing until the work-item writes it"),
+            format!("{title} is {space} memory, which holds nothing until the {item} writes it"),
             "write each element that is read, or give it an initialiser",
         ),
         _ => (

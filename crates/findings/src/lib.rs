@@ -117,6 +117,36 @@ pub struct WorkItem {
     pub global: Vec<u64>,
     pub local: Vec<u64>,
     pub group: Vec<u64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cuda: bool,
+}
+
+impl WorkItem {
+    pub fn terms(&self) -> &'static Terms {
+        if self.cuda { &Terms::CUDA } else { &Terms::OPENCL }
+    }
+}
+
+/// What a language calls things.
+#[derive(Debug)]
+pub struct Terms {
+    pub item: &'static str,
+    pub sub_group: &'static str,
+    pub group: &'static str,
+    pub local: &'static str,
+    pub private: &'static str,
+}
+
+impl Terms {
+    pub const OPENCL: Self = Self {
+        item: "work-item",
+        sub_group: "sub-group",
+        group: "group",
+        local: "local",
+        private: "private",
+    };
+    pub const CUDA: Self =
+        Self { item: "thread", sub_group: "warp", group: "block", local: "shared", private: "local" };
 }
 
 /// The access that a finding is about.

@@ -37,7 +37,7 @@ pub enum Op {
     /// `place, I8 byte, I64 bytes ->`
     Fill(Access),
     /// `place, operand... -> old value`, with as many operands as [`AtomicOp::operands`] says. A store
-    /// has no result; passes remove a result that nothing uses. The type is at least 16 bits wide.
+    /// has no result; passes remove a result that nothing uses.
     Atomic(Atomic),
 
     /// `->`: waits for the work-items of `among` (a group or a sub-group), and orders their accesses to

@@ -110,10 +110,12 @@ fn interrupted(stop: &Interrupted) -> Group<'static> {
     let labels: Vec<_> = places
         .iter()
         .map(|place| {
-            let (item, group) = (id(&place.first.global), id(&place.first.group));
+            let (first, terms) = (&place.first, place.first.terms());
+            let item = format!("{} {}", terms.item, id(&first.global));
+            let group = format!("{} {}", terms.group, id(&first.group));
             match place.count {
-                0 | 1 => format!("work-item {item} of group {group}"),
-                count => format!("work-item {item} and {} more of group {group}", count - 1),
+                0 | 1 => format!("{item} of {group}"),
+                count => format!("{item} and {} more of {group}", count - 1),
             }
         })
         .collect();

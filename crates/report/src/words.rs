@@ -73,7 +73,8 @@ pub fn circumstances(finding: &Finding) -> Option<String> {
             .launched_at
             .as_ref()
             .map(|at| format!(" ({}:{})", at.file.rsplit('/').next().unwrap_or_default(), at.line));
-        let group = finding.work_item.as_ref().map(|item| format!(", group {}", id(&item.group)));
+        let group =
+            finding.work_item.as_ref().map(|item| format!(", {} {}", item.terms().group, id(&item.group)));
         [Some(occasion), site, group].into_iter().flatten().collect::<String>()
     });
     let repeats = (finding.count > 1).then(|| format!("{} times in all", thousands(finding.count)));

@@ -1,7 +1,7 @@
 //! Puts a race into words: both accesses, both work-items, and what would order them.
 
 use warptape_engine::{Item, Place, Region};
-use warptape_findings::{Finding, Kind, Related, Severity};
+use warptape_findings::{Finding, Kind, Related, Severity, Terms};
 use warptape_ir::Scope;
 
 use super::detector::{Manner, Race};
@@ -27,8 +27,30 @@ fn flag(race: &Race) -> &'static str {
     if race.region == Region::Local { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" }
 }
 
-fn scope(distance: Scope) -> &'static str {
-    if distance == Scope::Device { "memory_scope_device" } else { "memory_scope_work_group" }
+/// What to write in the user's language for something that reaches from the one to the other.
+struct Remedies {
+    barrier: String,
+    fence: String,
+    scope: &'static str,
+}
+
+fn remedies(scene: &Scene, race: &Race) -> Remedies {
+    let (flag, distance) = (flag(race), order::distance(race.earlier.1, race.later.1));
+    let (barrier, fence, scope) = match (scene.is_cuda(), distance) {
+        (false, _) => {
+            let scope =
+                if distance == Scope::Device { "memory_scope_device" } else { "memory_scope_work_group" };
+            return Remedies {
+                barrier: format!("barrier({flag})"),
+                fence: format!("mem_fence({flag})"),
+                scope,
+            };
+        }
+        (true, Scope::Device) => ("grid.sync()", "__threadfence()", "device scope"),
+        (true, Scope::Group) => ("__syncthreads()", "__threadfence_block()", "block scope"),
+        (true, _) => ("__syncwarp() or __syncthreads()", "__threadfence_block()", "block scope"),
+    };
+    Remedies { barrier: barrier.to_owned(), fence: fence.to_owned(), scope }
 }
 
 fn participle(manner: Manner) -> String {
@@ -41,10 +63,15 @@ pub fn finding(scene: &Scene, race: &Race, count: u64, is_contended: bool) -> Fi
     let (named, other) = (scene.named(later.object), scene.named(earlier.object));
     let offset = (race.offset - named.object.region().map_or(0, |(_, start)| start)) as i64;
     let element = named.element(offset);
+    let Terms { item, sub_group, .. } = scene.terms();
     let message = if race.same_value {
-        format!("{element} is written by several work-items at once, with the same value")
+        format!("{element} is written by several {item}s at once, with the same value")
     } else {
-        let who = if is_copy(scene, earlier) { "an asynchronous copy" } else { "another work-item" };
+        let who = if is_copy(scene, earlier) {
+            "an asynchronous copy".to_owned()
+        } else {
+            format!("another {item}")
+        };
         let how = if earlier.atomic.is_some() { " atomically" } else { "" };
         format!(
             "{element} is {} while {who} {} it{how}",
@@ -69,22 +96,20 @@ pub fn finding(scene: &Scene, race: &Race, count: u64, is_contended: bool) -> Fi
     finding.notes.extend(match distance {
         Scope::Device => Some(format!("the two are in {group} and {}", scene.group(second))),
         _ if is_copy(scene, earlier) || is_copy(scene, later) => None,
-        Scope::Group => Some(format!("the two are in different sub-groups of {group}")),
-        _ => Some(format!("the two are in one sub-group of {group}, which need not run in lockstep")),
+        Scope::Group => Some(format!("the two are in different {sub_group}s of {group}")),
+        _ => Some(format!("the two are in one {sub_group} of {group}, which need not run in lockstep")),
     });
     if race.same_value {
         finding.severity = Severity::Note;
         finding.key += " same";
-        finding.help = Some(
-            "that is harmless while the values are equal; let one work-item write it to be sure".to_owned(),
-        );
+        finding.help =
+            Some(format!("that is harmless while the values are equal; let one {item} write it to be sure"));
     } else {
         if race.has_looked && earlier.atomic.is_none() && later.atomic.is_none() {
+            let Remedies { fence, scope, .. } = remedies(scene, race);
             finding.notes.push(format!(
                 "a lock or a flag orders them only if it is released after the one and acquired before the other: \
-                 by mem_fence({}) on each side, or by release and acquire order with {}",
-                flag(race),
-                scope(distance)
+                 by {fence} on each side, or by release and acquire order with {scope}"
             ));
         }
         finding.help = Some(help(scene, race, is_contended, &mut finding.related));
@@ -96,6 +121,7 @@ pub fn finding(scene: &Scene, race: &Race, count: u64, is_contended: bool) -> Fi
 fn help(scene: &Scene, race: &Race, is_contended: bool, related: &mut Vec<Related>) -> String {
     let (flag, distance) = (flag(race), order::distance(race.earlier.1, race.later.1));
     let (earlier, later) = (race.earlier.0, race.later.0);
+    let (Remedies { barrier, scope, .. }, Terms { item, group, .. }) = (remedies(scene, race), scene.terms());
     if distance != Scope::Device && is_copy(scene, earlier) {
         return "no wait_group_events for the copy lies between the two".to_owned();
     }
@@ -110,17 +136,23 @@ fn help(scene: &Scene, race: &Race, is_contended: bool, related: &mut Vec<Relate
     }
     match (earlier.atomic, later.atomic, distance) {
         (Some(_), Some(_), _) => {
-            format!("the scope of an atomic does not include the other work-item: use {}", scope(distance))
+            format!("the scope of an atomic does not include the other {item}: use {scope}")
         }
         (None, None, Scope::Device) => {
-            "no barrier orders different groups: use atomics, a second launch, or a fence and an atomic to hand the data over".to_owned()
+            format!(
+                "no barrier orders different {group}s: use atomics, a second launch, or a fence and an atomic to hand the data over"
+            )
         }
-        (_, _, Scope::Device) => "make both accesses atomic, or move one to another launch: no barrier orders different groups".to_owned(),
-        _ if is_copy(scene, later) => format!("a copy waits for no work-item: put a barrier({flag}) before the copy"),
+        (_, _, Scope::Device) => format!(
+            "make both accesses atomic, or move one to another launch: no barrier orders different {group}s"
+        ),
+        _ if is_copy(scene, later) => {
+            format!("a copy waits for no work-item: put a {barrier} before the copy")
+        }
         (None, None, _) if is_contended => {
-            format!("give each work-item its own element, use an atomic, or take turns with a barrier({flag}) between")
+            format!("give each {item} its own element, use an atomic, or take turns with a {barrier} between")
         }
-        (None, None, _) => format!("no barrier({flag}) lies between the two"),
-        _ => format!("make both accesses atomic, or put a barrier({flag}) between them"),
+        (None, None, _) => format!("no {barrier} lies between the two"),
+        _ => format!("make both accesses atomic, or put a {barrier} between them"),
     }
 }

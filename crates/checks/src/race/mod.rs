@@ -7,12 +7,12 @@
 mod clock;
 mod detector;
 mod explain;
-mod guesses;
+mod idioms;
 mod order;
 
 pub use detector::Detector;
 use detector::Race;
-pub use guesses::make_guesses_atomic;
+pub use idioms::make_idioms_atomic;
 use warptape_findings::Finding;
 use warptape_ir::SiteId;
 

@@ -95,7 +95,7 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
         }
         Op::Fill(access) => aligned(access).map(|()| is(&[place, &[I8, I64]].concat(), &[]))?,
         Op::Atomic(Atomic { op, ty, .. }) => {
-            require(ty.bits() >= 16, "the type is narrower than 16 bits")?;
+            require(*ty != I1, "the type is a truth value")?;
             rest == Some(&[*ty; 2][..op.operands()])
                 && (results.is_empty() || (results == [*ty] && *op != AtomicOp::Store))
                 && !matches!(op, AtomicOp::Update(op) if !op.accepts(&[*ty; 2], *ty))

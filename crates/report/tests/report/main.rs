@@ -23,7 +23,7 @@ fn race() -> Finding {
             label: "written by work-item 32".into(),
             work_item: None,
         }],
-        work_item: Some(WorkItem { global: vec![0], local: vec![0], group: vec![0] }),
+        work_item: Some(WorkItem { global: vec![0], local: vec![0], group: vec![0], cuda: false }),
         help: Some("no barrier(CLK_LOCAL_MEM_FENCE) lies between the two".into()),
         ..Finding::new(Kind::Race, Severity::Error, message)
     }
