@@ -123,7 +123,9 @@ impl Machine<'_> {
             return false;
         };
         let (op, sign) = if op == Pure::Sub { (Pure::Add, u64::MAX) } else { (op, 1) };
-        let (true, Some(journal)) = (self.defers && commutes(op), self.journal) else { return false };
+        // The footprint keeps one deferred update for each four bytes.
+        let fits = self.defers && commutes(op) && target.bytes >= 4;
+        let (true, Some(journal)) = (fits, self.journal) else { return false };
         let mut misaligned = 0;
         target.lanes.each(|lane| misaligned |= (start + self.offset_of(target, lane)) & (target.bytes - 1));
         let Some(mut footprint) = self.footprint.take_if(|_| misaligned == 0) else { return false };
