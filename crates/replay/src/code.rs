@@ -98,7 +98,7 @@ impl<'a> Programs<'a> {
             | Form::Source { text: stored, .. }
             | Form::Binary { code: stored, .. }
             | Form::Intermediate { code: stored, .. } => stored.size(),
-            Form::BuiltIn { .. } => 0,
+            Form::BuiltIn { .. } | Form::Cuda(_) => 0,
         };
         Tape::require_room(parts.iter().map(size).fold(0, u64::saturating_add).saturating_mul(4))?;
         let mut pieces = Vec::new();

@@ -176,7 +176,7 @@ impl Cut<'_> {
             let contents = match &mut part.form {
                 Form::Source { text, unit } => [Some(text), unit.as_mut().ok()],
                 Form::Intermediate { code, .. } | Form::Binary { code, .. } => [Some(code), None],
-                Form::BuiltIn { .. } => [None, None],
+                Form::BuiltIn { .. } | Form::Cuda(_) => [None, None],
             };
             for content in contents.into_iter().flatten() {
                 *content = self.copy(*content)?;

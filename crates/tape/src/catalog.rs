@@ -6,7 +6,9 @@ use warptape_calls::{Device, DeviceId, LaunchId, ProgramId, Record, Site, SiteId
 
 use crate::frame::Kind;
 use crate::reader::{Item, call_key};
-use crate::{Argument, Begun, Content, Entry, Error, Inputs, Name, Omission, Program, Shape, Tape};
+use crate::{
+    Argument, Begun, Content, Entry, Error, Inputs, Name, Omission, Program, Shape, Tape, View, cuda,
+};
 
 pub struct Catalog<'a> {
     tape: &'a Tape,
@@ -38,6 +40,7 @@ pub struct Listed {
 #[derive(Clone, Debug)]
 pub struct Memory {
     pub inputs: Inputs,
+    pub cuda: Option<Box<cuda::Launch>>,
     /// The regions after the launch, or why they are not known.
     pub after: Result<Vec<Content>, Omission>,
 }
@@ -70,7 +73,7 @@ impl<'a> Catalog<'a> {
                     catalog.launches.insert(launch.id, Places { begun: at, ..Places::default() });
                 }
             }
-            Item::Entry(Entry::Inputs(inputs)) => {
+            Item::Entry(Entry::Inputs(inputs) | Entry::CudaInputs(inputs, _)) => {
                 catalog.note(inputs.launch, |places| places.inputs = Some(at))
             }
             Item::Entry(Entry::Outputs(after)) => {
@@ -120,18 +123,23 @@ impl<'a> Catalog<'a> {
         };
         let why =
             |unless_lost: &str| lost.clone().unwrap_or_else(|| Omission::Failed(unless_lost.to_owned()));
-        let memory = match read(places.inputs)? {
-            Some(Entry::Inputs(inputs)) => {
+        let inputs = match read(places.inputs)? {
+            Some(Entry::Inputs(inputs)) => Some((inputs, None)),
+            Some(Entry::CudaInputs(inputs, cuda)) => Some((inputs, Some(cuda))),
+            _ => None,
+        };
+        let memory = match inputs {
+            Some((inputs, cuda)) => {
                 let after = match read(places.outputs)? {
                     Some(Entry::Outputs(outputs)) => Ok(outputs.after),
                     _ => Err(why("the recording ended while it ran")),
                 };
-                let memory = Memory { inputs, after };
+                let memory = Memory { inputs, cuda, after };
                 let flaw = memory.flaw().map(|flaw| format!("launch {id} has {flaw}"));
                 flaw.map_or(Ok(()), |flaw| Err(Error::corrupt(places.begun, flaw)))?;
                 Ok(memory)
             }
-            _ => Err(why("it had not started to run when the recording ended")),
+            None => Err(why("it had not started to run when the recording ended")),
         };
         Ok(Some(Listed { id, begun: *begun, launch, memory }))
     }
@@ -174,12 +182,16 @@ impl Memory {
     fn flaw(&self) -> Option<&'static str> {
         let regions = &self.inputs.regions;
         let sizes = || regions.iter().map(|region| region.before.size());
-        let outside = |arg: &Argument| match arg {
-            Argument::Memory(view) => regions.get(view.region as usize).is_none_or(|region| {
+        let outside = |view: &View| {
+            regions.get(view.region as usize).is_none_or(|region| {
                 view.start > view.size
                     || view.offset.checked_add(view.size).is_none_or(|end| end > region.before.size())
-            }),
-            _ => false,
+            })
+        };
+        let astray = |cuda: &cuda::Launch| {
+            cuda.variables.iter().any(|variable| outside(&variable.view))
+                || cuda.heap.is_some_and(|heap| heap as usize >= regions.len())
+                || cuda.freed.iter().any(|freed| freed.address.checked_add(freed.size).is_none())
         };
         let misshapen = |region: &crate::Region| {
             let size = region.before.size();
@@ -194,8 +206,10 @@ impl Memory {
                     Shape::Addressed { address } => address.checked_add(size).is_none(),
                 }
         };
-        if self.inputs.args.iter().any(outside) {
+        if self.inputs.args.iter().any(|arg| matches!(arg, Argument::Memory(view) if outside(view))) {
             Some("an argument outside its memory")
+        } else if self.cuda.as_deref().is_some_and(astray) {
+            Some("a variable, a heap or a freed range outside its memory")
         } else if regions.iter().any(misshapen) {
             Some("memory whose sizes disagree")
         } else if self.after.as_ref().is_ok_and(|after| !after.iter().map(Content::size).eq(sizes())) {

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use warptape_calls::{Access, BufferId, Call, DeviceId, Image, LaunchId, Param, ProgramId, Sampler};
 
-use crate::{Content, Name};
+use crate::{Content, Name, cuda};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Entry {
@@ -29,6 +29,8 @@ pub enum Entry {
         name: Name,
         program: Program,
     },
+    /// In place of [`Self::Inputs`].
+    CudaInputs(Inputs, Box<cuda::Launch>),
 }
 
 /// The first record.
@@ -177,4 +179,5 @@ pub enum Form {
     BuiltIn {
         names: String,
     },
+    Cuda(cuda::Module),
 }

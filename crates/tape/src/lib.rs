@@ -7,6 +7,7 @@
 
 mod catalog;
 mod content;
+pub mod cuda;
 pub mod debugging;
 mod entry;
 mod frame;

@@ -139,6 +139,7 @@ fn load(device: &Device, tape: &Tape, piece: &Piece, directory: &Path) -> Result
                 }
                 program
             }
+            Form::Cuda(_) => return Err(Halt::Unsupported("cannot run CUDA on an OpenCL device".into())),
             Form::BuiltIn { names } => {
                 let names = c_string(names);
                 create!(
