@@ -6,6 +6,7 @@ mod gdb;
 mod loader;
 mod modelling;
 mod options;
+mod output;
 mod process;
 mod program;
 mod progress;

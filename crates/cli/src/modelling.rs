@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use warptape_calls::{Consumer, ProgramId, Record};
-use warptape_model::{Direction, Model, Wrapper, Wrappers};
+use warptape_model::{Direction, Model, Names, Wrapper, Wrappers};
 use warptape_replay::Programs;
 use warptape_tape::{Catalog, Code, Tape};
 
@@ -38,6 +38,13 @@ impl ModelOptions {
         tape.play(&mut builder.reading(&tape)).map_err(|error| file.failure(error))?;
         Ok(builder.model)
     }
+}
+
+/// The buffers' names and the calls' sites, which cost far less than the model.
+pub fn names(file: &TapeFile, tape: &Tape) -> Result<Names, Failure> {
+    let mut names = Names::new(Wrappers::from_env().map_err(Failure::usage)?);
+    tape.play(&mut names).map_err(|error| file.failure(error))?;
+    Ok(names)
 }
 
 pub struct Builder {

@@ -60,6 +60,14 @@ impl CheckOptions {
     }
 }
 
+pub fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|&it: &f64| it.is_finite() && it >= 0.0)
+        .ok_or("a tolerance is a number from 0 up")
+}
+
 type Render = fn(&Report) -> String;
 
 #[derive(Default)]

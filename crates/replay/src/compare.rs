@@ -5,13 +5,13 @@
 //! sentinels in the rest of a buffer must not widen the tolerance. With no tolerance at all, bits must be equal.
 
 use std::fmt;
-use std::ops::Range;
 
+use warptape_data::Element;
 use warptape_ir::{Scalar, Type};
-use warptape_tape::{Argument, Code, Content, Memory, Shape};
+use warptape_tape::{Content, Memory};
 
 use crate::layout::{BYTE, Layout};
-use crate::{Halt, Programs};
+use crate::{Description, Halt, Operand, Programs, operands};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tolerance {
@@ -77,75 +77,49 @@ pub fn compare(
     replayed: &[&[u8]],
     tolerance: Tolerance,
 ) -> Result<Comparison, Halt> {
-    let (tape, inputs) = (programs.tape(), &memory.inputs);
+    let (tape, operands) = (programs.tape(), operands(memory));
     let mut comparison = Comparison::default();
-    for (index, ((region, &after), &replayed)) in inputs.regions.iter().zip(after).zip(replayed).enumerate() {
+    let regions = memory.inputs.regions.iter().zip(after).zip(replayed);
+    for (index, ((region, &after), &replayed)) in regions.enumerate() {
         let recorded = tape.read(after)?;
         if recorded == replayed {
             continue;
         }
-        let (before, code) = (tape.read(region.before)?, tape.load::<Code>(inputs.code)?);
-        // A device replay needs no clang, so the platform's own names for the types must do if there is none.
-        let module = programs.module(inputs.code).ok();
-        let mut views: Vec<(Range<usize>, u64, Option<usize>)> = Vec::new();
-        for (position, arg) in inputs.args.iter().enumerate() {
-            let Argument::Memory(view) = arg else { continue };
-            let range = view.offset as usize..(view.offset + view.size) as usize;
-            if view.region as usize == index && !views.iter().any(|seen| seen.0 == range) {
-                views.push((range, view.buffer.0, Some(position)));
+        let before = tape.read(region.before)?;
+        for operand in operands.iter().filter(|it| it.region == index && !it.is_repeat) {
+            let [before, recorded, replayed] =
+                [&*before, &recorded, replayed].map(|it| &it[operand.range.clone()]);
+            if recorded != replayed {
+                let sides = Sides { before: [before; 2], recorded, replayed };
+                comparison.differences.push(sides.of(
+                    operand,
+                    &programs.describe(memory, operand)?,
+                    tolerance,
+                ));
             }
-        }
-        // Memory that no argument names is reached through pointers.
-        let unnamed = uncovered(views.iter().map(|view| view.0.clone()).collect(), recorded.len());
-        views.extend(unnamed.into_iter().map(|range| (range, region.buffer.0, None)));
-        for (range, buffer, position) in views {
-            let start = if position.is_some() { 0 } else { range.start as u64 };
-            let sides = Sides {
-                before: &before[range.clone()],
-                recorded: &recorded[range.clone()],
-                replayed: &replayed[range],
-            };
-            if sides.recorded == sides.replayed {
-                continue;
-            }
-            let param = position.and_then(|at| code.params.get(at)?.as_ref());
-            let declared = module.as_deref().zip(position);
-            let layout = match region.shape {
-                Shape::Image(image) => Layout::of_image(&image),
-                _ => declared
-                    .and_then(|(module, at)| Layout::of_param(module, &code.kernel, at))
-                    .or_else(|| Layout::of_type_name(&param?.type_name)),
-            };
-            let in_source = declared.and_then(|(module, at)| module.kernel(&code.kernel)?.params.get(at));
-            let name = param.map(|param| param.name.clone()).or(in_source.map(|param| param.name.clone()));
-            let parameter = name.or(position.map(|at| format!("argument {at}")));
-            let found = sides.compare(layout, tolerance);
-            let first = found.first.map(|(offset, recorded, replayed)| (start + offset, recorded, replayed));
-            comparison.differences.push(Difference { buffer, parameter, first, ..found });
         }
     }
     Ok(comparison)
 }
 
-fn uncovered(mut ranges: Vec<Range<usize>>, len: usize) -> Vec<Range<usize>> {
-    ranges.sort_by_key(|range| range.start);
-    let (mut gaps, mut end) = (Vec::new(), 0);
-    for range in ranges.into_iter().chain(std::iter::once(len..len)) {
-        gaps.extend((end < range.start).then_some(end..range.start));
-        end = end.max(range.end);
-    }
-    gaps
-}
-
-struct Sides<'a> {
-    before: &'a [u8],
-    recorded: &'a [u8],
-    replayed: &'a [u8],
+/// One buffer in two runs, each part of one length. A value that neither run changed is not compared.
+pub(crate) struct Sides<'a> {
+    pub before: [&'a [u8]; 2],
+    pub recorded: &'a [u8],
+    pub replayed: &'a [u8],
 }
 
 impl Sides<'_> {
+    pub fn of(&self, operand: &Operand, description: &Description, tolerance: Tolerance) -> Difference {
+        let found = self.compare(description.layout.clone(), tolerance);
+        let first =
+            found.first.map(|(offset, recorded, replayed)| (operand.start() + offset, recorded, replayed));
+        Difference { buffer: operand.buffer, parameter: description.name.clone(), first, ..found }
+    }
+
     fn compare(&self, layout: Option<Layout>, tolerance: Tolerance) -> Difference {
-        let element = layout.as_ref().map_or("bytes".to_owned(), element_name);
+        let element =
+            layout.as_ref().map_or("bytes", |it| it.element().map_or("mixed", Element::name)).to_owned();
         let layout = layout.unwrap_or_else(|| Layout::of_scalar(BYTE));
         let len = self.recorded.len();
         let whole = len - len % layout.stride;
@@ -159,7 +133,8 @@ impl Sides<'_> {
                         .iter()
                         .rfold(0, |all, &byte| all << 8 | u64::from(byte))
                 };
-                (at, scalar, [self.before, self.recorded, self.replayed].map(bits))
+                let after = [self.recorded, self.replayed].map(bits);
+                (at, scalar, after, after != self.before.map(bits))
             })
         };
         // A struct's fields have their own units, so each has its own scale.
@@ -168,9 +143,9 @@ impl Sides<'_> {
             if mixed { layout.fields.partition_point(|field| field.0 < at % layout.stride) } else { 0 }
         };
         let mut scales = vec![0f64; layout.fields.len() + 1];
-        for (at, scalar, [before, recorded, replayed]) in numbers().filter(|number| number.1.ty.is_float()) {
+        for (at, scalar, [recorded, _], changed) in numbers().filter(|number| number.1.ty.is_float()) {
             let magnitude = number(scalar, recorded).real().abs();
-            if (recorded != before || replayed != before) && magnitude.is_finite() {
+            if changed && magnitude.is_finite() {
                 scales[slot(at)] = scales[slot(at)].max(magnitude);
             }
         }
@@ -184,9 +159,9 @@ impl Sides<'_> {
             largest_error: 0.0,
             allowed: None,
         };
-        for (at, scalar, [_, recorded, replayed]) in numbers() {
+        for (at, scalar, [recorded, replayed], changed) in numbers() {
             found.values += 1;
-            if recorded == replayed {
+            if recorded == replayed || !changed {
                 continue;
             }
             let (recorded, replayed) = (number(scalar, recorded), number(scalar, replayed));
@@ -221,32 +196,14 @@ fn default_rtol(ty: Type) -> f64 {
     }
 }
 
-fn element_name(layout: &Layout) -> String {
-    match layout.fields[0].1 {
-        first if layout.fields.iter().any(|field| field.1 != first) => "mixed".to_owned(),
-        Scalar { ty, .. } if ty.is_float() => format!("f{}", ty.bits()),
-        Scalar { ty, signed } => format!("{}{}", if signed { 'i' } else { 'u' }, 8 * ty.bytes()),
-    }
-}
-
 fn number(scalar: Scalar, bits: u64) -> Number {
     match scalar.ty {
-        Type::F16 => Number::Single(from_half(bits as u16)),
+        Type::F16 => Number::Single(Element::F16.read(&bits.to_le_bytes()).height() as f32),
         Type::F32 => Number::Single(f32::from_bits(bits as u32)),
         Type::F64 => Number::Double(f64::from_bits(bits)),
         ty if scalar.signed => Number::Integer(ty.signed(bits).into()),
         _ => Number::Integer(bits.into()),
     }
-}
-
-fn from_half(bits: u16) -> f32 {
-    let magnitude = match bits & 0x7fff {
-        0x7c00 => f32::INFINITY,
-        0x7c01.. => f32::NAN,
-        // The bits in a float's places are the value over 2^112, subnormals too.
-        rest => f32::from_bits(u32::from(rest) << 13) * f32::from_bits((127 + 112) << 23),
-    };
-    if bits >> 15 == 1 { -magnitude } else { magnitude }
 }
 
 impl Number {
@@ -266,7 +223,7 @@ mod tests {
     fn floats(before: &[f32], recorded: &[f32], replayed: &[f32], rtol: Option<f64>) -> Difference {
         let [before, recorded, replayed] = [before, recorded, replayed]
             .map(|side| side.iter().flat_map(|it| it.to_le_bytes()).collect::<Vec<_>>());
-        let sides = Sides { before: &before, recorded: &recorded, replayed: &replayed };
+        let sides = Sides { before: [&before; 2], recorded: &recorded, replayed: &replayed };
         sides.compare(Layout::of_type_name("float4*"), Tolerance { rtol, atol: 0.0 })
     }
 
@@ -293,19 +250,9 @@ mod tests {
 
     #[test]
     fn integers_and_a_ragged_end_must_be_equal() {
-        let sides = Sides { before: &[0; 5], recorded: &[255, 255, 255, 255, 1], replayed: &[1, 0, 0, 0, 2] };
+        let sides =
+            Sides { before: [&[0; 5]; 2], recorded: &[255, 255, 255, 255, 1], replayed: &[1, 0, 0, 0, 2] };
         let found = sides.compare(Layout::of_type_name("int*"), Tolerance { rtol: Some(9.0), atol: 9.0 });
         assert_eq!((found.count, found.first), (2, Some((0, Number::Integer(-1), Number::Integer(1)))));
-    }
-
-    #[test]
-    fn views_that_overlap_leave_no_byte_out() {
-        assert_eq!(uncovered(vec![4..9, 2..8, 3..5], 10), [0..2, 9..10]);
-        assert!(uncovered(vec![5..10, 0..5], 10).is_empty());
-    }
-
-    #[test]
-    fn halves_widen_exactly() {
-        assert_eq!([0x3c00, 0xc000, 0x7bff, 1].map(from_half), [1.0, -2.0, 65504.0, 1.0 / 16_777_216.0]);
     }
 }

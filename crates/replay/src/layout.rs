@@ -2,6 +2,7 @@
 
 use opencl_sys::{CL_FLOAT, CL_HALF_FLOAT};
 use warptape_calls::Image;
+use warptape_data::Element;
 use warptape_ir::{DebugInfo, Module, ParamKind, Scalar, Shape, SourceTypeId, Type};
 
 /// A larger or deeper struct is compared as the one scalar that it is made of, or else as bytes.
@@ -21,6 +22,22 @@ pub const BYTE: Scalar = Scalar { ty: Type::I8, signed: false };
 impl Layout {
     pub fn of_scalar(scalar: Scalar) -> Self {
         Self { stride: scalar.ty.bytes() as usize, fields: vec![(0, scalar)] }
+    }
+
+    /// The type of all its numbers, if they have one.
+    pub fn element(&self) -> Option<Element> {
+        use Element::*;
+        let Scalar { ty, signed } = self.fields[0].1;
+        let either = |if_signed, if_not| if signed { if_signed } else { if_not };
+        self.fields.iter().all(|field| field.1 == self.fields[0].1).then(|| match ty {
+            Type::I1 | Type::I8 => either(I8, U8),
+            Type::I16 => either(I16, U16),
+            Type::I32 => either(I32, U32),
+            Type::I64 | Type::Ptr => either(I64, U64),
+            Type::F16 => F16,
+            Type::F32 => F32,
+            Type::F64 => F64,
+        })
     }
 
     /// From a parameter's declaration.

@@ -10,6 +10,7 @@ mod emulate;
 mod extract;
 mod history;
 mod layout;
+mod operands;
 mod undefined;
 
 use warptape_calls::SiteId;
@@ -22,6 +23,7 @@ pub use device::{Device, Ran};
 pub use emulate::{launch_state, settle};
 pub use extract::extract;
 pub use history::{History, each_launch};
+pub use operands::{Description, Operand, Role, operands};
 
 /// Why a launch was not run, by whose fault it is.
 #[derive(Debug, thiserror::Error)]

@@ -11,6 +11,7 @@ pub mod cuda;
 pub mod debugging;
 mod entry;
 mod frame;
+mod likeness;
 mod log;
 mod reader;
 pub mod recording;
@@ -24,6 +25,7 @@ pub use entry::{
     About, Argument, Begun, Code, Entry, Form, Inputs, Omission, Outputs, Part, Program, Region, Shape, View,
 };
 pub use frame::Ending;
+pub use likeness::Likeness;
 pub use log::{Refusal, WriteError};
 pub use reader::Tape;
 pub use writer::{Pieces, Sealed, Writer};

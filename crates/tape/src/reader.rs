@@ -11,7 +11,7 @@ use warptape_calls::{Call, Consumer, ProcessId, Record};
 
 use crate::content::{ZEROS, unpack};
 use crate::frame::{FRAME_BYTES, Frame, HEADER_BYTES, Header, Kind, number};
-use crate::{About, BLOCK_BYTES, Catalog, Content, Ending, Entry, Error};
+use crate::{About, BLOCK_BYTES, Catalog, Content, Ending, Entry, Error, Name};
 
 /// Blocks that take less than this between two records are stepped over, and do not split an extent.
 const MIN_GAP: u64 = 16 << 10;
@@ -188,24 +188,53 @@ impl Tape {
     }
 
     pub fn read(&self, content: Content) -> Result<Vec<u8>, Error> {
-        Self::require_room(content.size)?;
-        let blocks = match content.list() {
-            Some(list) => self.read(list)?.chunks(8).map(number).collect(),
-            None => vec![content.root],
-        };
+        self.read_part(content, 0..content.size as usize)
+    }
+
+    /// Unpacks only the blocks that `range` touches, which must lie within the content.
+    pub fn read_part(&self, content: Content, range: Range<usize>) -> Result<Vec<u8>, Error> {
+        let blocks = self.blocks(content, range.clone())?;
+        let from = range.start - range.start % BLOCK_BYTES;
+        let len = (blocks.len() * BLOCK_BYTES).min(content.size as usize - from);
         let mut bytes = Vec::new();
-        if bytes.try_reserve_exact(content.size as usize).is_err() {
-            return Err(Error::TooLarge { needs: content.size, limit: 0 });
+        if bytes.try_reserve_exact(len).is_err() {
+            return Err(Error::TooLarge { needs: len as u64, limit: 0 });
         }
         // Fresh zeros take no memory until a block that exists is unpacked over them.
         drop(bytes);
-        bytes = vec![0; content.size as usize];
+        bytes = vec![0; len];
         let mut window = Window::new(&self.file, 0);
         let mut zstd = None;
         for (block, at) in bytes.chunks_mut(BLOCK_BYTES).zip(blocks).filter(|&(_, at)| at != ZEROS) {
             unpack(at, window.record(at, Kind::Block, self.end)?, block, &mut zstd)?;
         }
+        bytes.truncate(range.end - from);
+        bytes.drain(..(range.start - from).min(len));
         Ok(bytes)
+    }
+
+    /// The offsets of the blocks that `range` touches.
+    pub(crate) fn blocks(&self, content: Content, range: Range<usize>) -> Result<Vec<u64>, Error> {
+        Self::require_room(range.len() as u64)?;
+        let entries = range.start / BLOCK_BYTES * 8..range.end.div_ceil(BLOCK_BYTES) * 8;
+        Ok(match content.list() {
+            Some(list) => self.read_part(list, entries)?.chunks(8).map(number).collect(),
+            None => vec![content.root],
+        })
+    }
+
+    /// The hash of a block; none for zeros. The record's checksum is not tested.
+    pub(crate) fn name_at(&self, at: u64) -> Result<Option<Name>, Error> {
+        const LEN: u64 = size_of::<Name>() as u64;
+        if at == ZEROS {
+            return Ok(None);
+        }
+        let mut window = Window::new(&self.file, FRAME_BYTES + LEN);
+        let frame = window.whole_frame(at, self.end)?;
+        if frame.kind != Kind::Block || (frame.len as u64) < LEN {
+            return Err(Error::corrupt(at, "a reference leads to the wrong kind of record"));
+        }
+        Ok(window.get(at + FRAME_BYTES, LEN, self.end)?.try_into().ok())
     }
 
     /// Reads what [`crate::Writer::store_value`] stored.

@@ -1,7 +1,6 @@
 //! `warptape extract`
 
 use std::io::Write;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use warptape_replay::{Programs, extract};
@@ -46,10 +45,7 @@ impl Extract {
                 listed.id
             ))
         })?;
-        let identity = |path: &PathBuf| path.metadata().ok().map(|status| (status.dev(), status.ino()));
-        if identity(output) == identity(&file.path) {
-            return Err(Failure::file("write", output, "it is the tape that is being read"));
-        }
+        file.protect(output)?;
         let cannot_write = |error| Failure::file("write", output, error);
         let (mut draft, target) = draft(output)?;
         let bytes = match self.format {

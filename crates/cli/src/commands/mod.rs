@@ -6,6 +6,7 @@ mod doctor;
 mod extract;
 mod gdb;
 mod info;
+mod print;
 mod record;
 mod replay;
 mod run;
@@ -30,6 +31,10 @@ pub enum Command {
     Check(check::Check),
     /// Cut one launch out of a tape, as a file that needs nothing else
     Extract(extract::Extract),
+    /// Print a buffer as a matrix, or write it as CSV, .npy or a heat map
+    Print(print::Print),
+    /// Sum a buffer, and say whether a reduction's result agrees
+    Checksum(print::Checksum),
     /// Debug a program on its real device in gdb, with commands for its kernels and buffers
     Gdb(gdb::Gdb),
     /// What `gdb` starts, to hold the model
@@ -50,6 +55,8 @@ impl Command {
             Self::Replay(replay) => replay.execute(),
             Self::Check(check) => check.execute(),
             Self::Extract(extract) => extract.execute(),
+            Self::Print(print) => print.execute(),
+            Self::Checksum(checksum) => checksum.execute(),
             Self::Gdb(gdb) => gdb.execute(),
             Self::GdbServer(options) => crate::gdb::server::serve(options),
             Self::Doctor => doctor::execute(),

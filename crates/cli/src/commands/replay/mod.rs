@@ -11,6 +11,7 @@ use warptape_report::Report;
 use warptape_tape::{Catalog, Listed, Memory};
 
 use super::check::printed;
+use crate::options::parse_tolerance;
 use crate::status::{Failure, Status};
 use crate::supervisor::Supervisor;
 use crate::tapes::{self, Selection};
@@ -51,14 +52,6 @@ pub struct Replay {
 enum Target {
     Emulator,
     Device,
-}
-
-fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|&it: &f64| it.is_finite() && it >= 0.0)
-        .ok_or("a tolerance is a number from 0 up")
 }
 
 enum Runner {

@@ -1,0 +1,150 @@
+//! The buffers of a launch as a user thinks of them: each argument, each module variable, and whatever else the
+//! launch could reach, with their names and types.
+
+use std::ops::Range;
+
+use warptape_data::Element;
+use warptape_tape::{Argument, Code, Content, Memory, Shape, Tape, View};
+
+use crate::layout::Layout;
+use crate::{Halt, Programs};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Operand {
+    pub role: Role,
+    pub buffer: u64,
+    /// An index into the launch's regions, and its bytes there.
+    pub region: usize,
+    pub range: Range<usize>,
+    /// Where in those bytes an argument points.
+    pub pointer: usize,
+    /// An earlier operand has the same bytes.
+    pub is_repeat: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Argument(usize),
+    Variable(String),
+    /// Through pointers in memory.
+    Reached,
+}
+
+/// What the kernel's code says of an operand.
+#[derive(Clone, Debug, Default)]
+pub struct Description {
+    /// The parameter's or the variable's.
+    pub name: Option<String>,
+    pub(crate) layout: Option<Layout>,
+    /// The bytes in a row of an image.
+    pub row_bytes: Option<usize>,
+}
+
+/// Between them they cover all of the launch's memory. Arguments come first, in order.
+pub fn operands(memory: &Memory) -> Vec<Operand> {
+    let arguments = memory.inputs.args.iter().enumerate().filter_map(|(position, arg)| match arg {
+        Argument::Memory(view) => Some((Role::Argument(position), view)),
+        _ => None,
+    });
+    let variables = memory.cuda.iter().flat_map(|cuda| &cuda.variables);
+    let variables = variables.map(|variable| (Role::Variable(variable.symbol.clone()), &variable.view));
+    let mut covered = vec![Vec::new(); memory.inputs.regions.len()];
+    let mut all = Vec::new();
+    for (role, &View { region, offset, size, start, buffer, .. }) in arguments.chain(variables) {
+        let (region, range) = (region as usize, offset as usize..(offset + size) as usize);
+        let is_repeat = covered[region].contains(&range);
+        covered[region].push(range.clone());
+        all.push(Operand { role, buffer: buffer.0, region, range, pointer: start as usize, is_repeat });
+    }
+    for (region, (stored, covered)) in memory.inputs.regions.iter().zip(covered).enumerate() {
+        for range in uncovered(covered, stored.before.size() as usize) {
+            let buffer = stored.buffer.0;
+            all.push(Operand { role: Role::Reached, buffer, region, range, pointer: 0, is_repeat: false });
+        }
+    }
+    all
+}
+
+fn uncovered(mut ranges: Vec<Range<usize>>, len: usize) -> Vec<Range<usize>> {
+    ranges.sort_by_key(|range| range.start);
+    let (mut gaps, mut end) = (Vec::new(), 0);
+    for range in ranges.into_iter().chain(std::iter::once(len..len)) {
+        gaps.extend((end < range.start).then_some(end..range.start));
+        end = end.max(range.end);
+    }
+    gaps
+}
+
+impl Operand {
+    /// Its bytes, from one of the contents of its region.
+    pub fn read(&self, tape: &Tape, content: Content) -> Result<Vec<u8>, Halt> {
+        Ok(tape.read_part(content, self.range.clone())?)
+    }
+
+    /// Where in its buffer its bytes start.
+    pub fn start(&self) -> u64 {
+        if self.role == Role::Reached { self.range.start as u64 } else { 0 }
+    }
+}
+
+impl Description {
+    /// The type of all its numbers, if they have one.
+    pub fn element(&self) -> Option<Element> {
+        self.layout.as_ref()?.element()
+    }
+
+    /// The bytes of one of the elements that the kernel indexes: 16 for a `float4*`.
+    pub fn stride(&self) -> usize {
+        self.layout.as_ref().map_or(1, |layout| layout.stride)
+    }
+
+    /// The bytes of the number at an offset.
+    pub fn width_at(&self, offset: usize) -> usize {
+        let fields = self.layout.iter().flat_map(|layout| &layout.fields);
+        fields
+            .filter(|field| field.0 == offset % self.stride())
+            .fold(1, |_, field| field.1.ty.bytes() as usize)
+    }
+}
+
+impl Programs<'_> {
+    /// It compiles the kernel if it can.
+    pub fn describe(&mut self, memory: &Memory, operand: &Operand) -> Result<Description, Halt> {
+        let position = match &operand.role {
+            Role::Argument(position) => *position,
+            Role::Variable(symbol) => {
+                return Ok(Description { name: Some(symbol.clone()), ..Default::default() });
+            }
+            Role::Reached => return Ok(Description::default()),
+        };
+        let code = self.tape().load::<Code>(memory.inputs.code)?;
+        // A device replay needs no clang, so the platform's own names for the types must do if there is none.
+        let module = self.module(memory.inputs.code).ok();
+        // A module of PTX holds the one kernel, under its demangled name.
+        let kernel = module.as_ref().and_then(|it| it.kernel(&code.kernel).or(it.kernels.first()));
+        let param = code.params.get(position).and_then(Option::as_ref);
+        let image = match memory.inputs.regions[operand.region].shape {
+            Shape::Image(image) => Some(image),
+            _ => None,
+        };
+        let layout = match &image {
+            Some(image) => Layout::of_image(image),
+            None => (module.as_deref().zip(kernel))
+                .and_then(|(module, kernel)| Layout::of_param(module, &kernel.name, position))
+                .or_else(|| Layout::of_type_name(&param?.type_name)),
+        };
+        let in_source = kernel.and_then(|kernel| kernel.params.get(position));
+        let name = param.map(|param| param.name.clone()).or(in_source.map(|param| param.name.clone()));
+        Ok(Description {
+            name: Some(name.unwrap_or_else(|| format!("argument {position}"))),
+            layout,
+            row_bytes: image.map(|image| image.pixel_size.saturating_mul(image.extent[0]) as usize),
+        })
+    }
+}
+
+#[test]
+fn views_that_overlap_leave_no_byte_out() {
+    assert_eq!(uncovered(vec![4..9, 2..8, 3..5], 10), [0..2, 9..10]);
+    assert!(uncovered(vec![5..10, 0..5], 10).is_empty());
+}
