@@ -8,7 +8,7 @@ const SOURCE: &str = "
     #define PARAMS global int *a, float4 v, global int *b, global int *c
     kernel void plain(PARAMS) { b[a[0]] = 1; }
     kernel void update(PARAMS) { a[0] += 1; atomic_inc(b); if (c == a) a[1] = 2; }
-    kernel void chosen(PARAMS) { for (global int *p = v.x ? a : b; p < a + 9; p++) *p = *c; }
+    kernel void chosen(PARAMS) { for (global int *p = v.x > 0 ? a : b; p < a + 9; p++) *p = *c; }
     kernel void copies(PARAMS) { *(global S *)a = *(global S *)b; vstore4(vload4(0, b), 0, c); }
     kernel void number(PARAMS) { *(global int *)((size_t)a + 4) = *b; }
     kernel void stored(PARAMS) { global int *all[2] = {a, b}; *all[*c] = 0; }

@@ -82,6 +82,8 @@ fn param(kernel: Handle, index: u32) -> Option<Param> {
     };
     let [name, type_name] = [CL_KERNEL_ARG_NAME, CL_KERNEL_ARG_TYPE_NAME]
         .map(|what| ask!(clGetKernelArgInfo(kernel, index, what)).text());
+    // PoCL's headers rename the built-ins with macros, and so too a parameter such as `step` or `length`.
+    let name = name.strip_prefix("_cl_").map(str::to_owned).unwrap_or(name);
     Some(Param { name, type_name, space, access })
 }
 

@@ -158,7 +158,14 @@ fn pyopencl_works_and_then_works_from_its_binary_cache() {
             let mut command = python();
             command.arg(tests_directory().join("arrays.py"));
             command.env("XDG_CACHE_HOME", cache.path()).env_remove("PYOPENCL_NO_CACHE");
-            Run::new(command).clean().stdout.trim().parse::<u32>().unwrap()
+            let ended = Run::new(command).end();
+            // Its scan passes a sum through global memory, with a barrier that fences only local memory.
+            let lacks_flag = |message: &Message| {
+                let Message::Finding(finding) = message else { return false };
+                finding.help.as_ref().is_some_and(|help| help.ends_with("add CLK_GLOBAL_MEM_FENCE"))
+            };
+            assert!(ended.status.success() && ended.messages.iter().all(lacks_flag), "{ended:#?}");
+            ended.stdout.trim().parse::<u32>().unwrap()
         });
         assert!(second > first, "{first} and {second} hits");
     }
