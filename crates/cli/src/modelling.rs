@@ -1,12 +1,8 @@
-//! Makes the model of a tape. Where declarations leave open whether a kernel reads or writes a buffer, it
-//! compiles the tape's source to see. No buffer's data is read.
+//! The options of the commands that make a tape's model.
 
-use std::collections::HashMap;
-
-use warptape_calls::{Consumer, ProgramId, Record};
-use warptape_model::{Direction, Model, Names, Wrapper, Wrappers};
-use warptape_replay::Programs;
-use warptape_tape::{Catalog, Code, Tape};
+use warptape_model::{Model, Names, Wrapper, Wrappers};
+use warptape_session::Builder;
+use warptape_tape::Tape;
 
 use crate::status::Failure;
 use crate::tapes::TapeFile;
@@ -26,17 +22,11 @@ impl ModelOptions {
     pub fn builder(&self) -> Result<Builder, Failure> {
         let mut wrappers = Wrappers::from_env().map_err(Failure::usage)?;
         wrappers.extend(self.wrappers.iter().cloned());
-        Ok(Builder { model: Model::new(wrappers), compiles: !self.no_compile, learnt: HashMap::new() })
+        Ok(Builder::new(wrappers, !self.no_compile))
     }
 
     pub fn model(&self, file: &TapeFile) -> Result<Model, Failure> {
-        let mut builder = self.builder()?;
-        let tape = file.open()?;
-        if tape.about().extracted.is_some() {
-            builder.model.draw_no_notes("the tape is one launch that was cut out of another");
-        }
-        tape.play(&mut builder.reading(&tape)).map_err(|error| file.failure(error))?;
-        Ok(builder.model)
+        self.builder()?.of_tape(&file.open()?).map_err(|error| file.failure(error))
     }
 }
 
@@ -45,57 +35,4 @@ pub fn names(file: &TapeFile, tape: &Tape) -> Result<Names, Failure> {
     let mut names = Names::new(Wrappers::from_env().map_err(Failure::usage)?);
     tape.play(&mut names).map_err(|error| file.failure(error))?;
     Ok(names)
-}
-
-pub struct Builder {
-    pub model: Model,
-    compiles: bool,
-    /// By program and kernel name, since some programs make a kernel for each launch.
-    learnt: HashMap<(ProgramId, String), Vec<Option<Direction>>>,
-}
-
-pub struct Reading<'a> {
-    builder: &'a mut Builder,
-    tape: &'a Tape,
-    catalog: Option<Catalog<'a>>,
-}
-
-impl Builder {
-    /// Takes the records of `tape`.
-    pub fn reading<'a>(&'a mut self, tape: &'a Tape) -> Reading<'a> {
-        Reading { builder: self, tape, catalog: None }
-    }
-}
-
-impl Consumer for Reading<'_> {
-    fn record(&mut self, record: &Record) {
-        let Builder { model, compiles, learnt } = self.builder;
-        if let Record::Call(call) = record
-            && let Some(launch) = call.launch().filter(|_| *compiles)
-            && let Some((program, name)) = model.doubts(launch)
-        {
-            let directions = learnt.entry((program, name.to_owned())).or_insert_with(|| {
-                self.catalog = self.catalog.take().or_else(|| self.tape.catalog().ok());
-                self.catalog
-                    .as_ref()
-                    .and_then(|catalog| directions(catalog, program, name))
-                    .unwrap_or_default()
-            });
-            model.learn(launch.kernel, directions.clone());
-        }
-        model.record(record);
-    }
-}
-
-/// None without source or a compiler, which leaves the model its declarations.
-fn directions(catalog: &Catalog, program: ProgramId, kernel: &str) -> Option<Vec<Option<Direction>>> {
-    let code =
-        Code { kernel: kernel.to_owned(), params: Vec::new(), program: catalog.program(program).ok()?? };
-    let module = Programs::new(catalog).compile(&code).ok()?;
-    let uses = warptape_passes::parameter_uses(&warptape_passes::flatten(&module, kernel).ok()?);
-    Some(
-        uses.into_iter()
-            .map(|uses| uses.map(|it| Direction { reads: it.reads, writes: it.writes }))
-            .collect(),
-    )
 }

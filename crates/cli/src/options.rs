@@ -19,6 +19,18 @@ pub struct CheckOptions {
     /// by commas
     #[arg(long, value_name = "LIST", default_value = "default")]
     checks: Checks,
+    #[command(flatten)]
+    reports: ReportOptions,
+    /// Worker threads; results do not depend on it [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=1024))]
+    threads: Option<u16>,
+    /// Pick another legal schedule of the work-items
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+#[derive(clap::Args)]
+pub struct ReportOptions {
     /// Also write the findings to FILE.json or FILE.sarif; may be repeated
     #[arg(long, value_name = "FILE")]
     report: Vec<PathBuf>,
@@ -28,12 +40,6 @@ pub struct CheckOptions {
     /// Add a rule for each finding to FILE, for later use with --suppress
     #[arg(long, value_name = "FILE")]
     write_suppressions: Option<PathBuf>,
-    /// Worker threads; results do not depend on it [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=1024))]
-    threads: Option<u16>,
-    /// Pick another legal schedule of the work-items
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
 }
 
 impl CheckOptions {
@@ -41,6 +47,12 @@ impl CheckOptions {
         Settings { checks: self.checks, threads: self.threads.unwrap_or(0).into(), seed: self.seed }
     }
 
+    pub fn reporter(&self) -> Result<Reporter, Failure> {
+        self.reports.reporter()
+    }
+}
+
+impl ReportOptions {
     /// Call it before the work, so that a wrong path costs no run. It changes no file.
     pub fn reporter(&self) -> Result<Reporter, Failure> {
         let mut reporter = Reporter { generated: self.write_suppressions.clone(), ..Reporter::default() };

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::path::Path;
-use std::process::ExitCode;
 
 pub const HELP: &str = "\
 Exit status:
@@ -35,15 +34,15 @@ impl Status {
     }
 }
 
-impl From<Status> for ExitCode {
+impl From<Status> for u8 {
     fn from(status: Status) -> Self {
-        Self::from(match status {
+        match status {
             Status::Clean => 0,
             Status::Own(code) => code,
             Status::Errors => 1,
             Status::Usage => 2,
             Status::Incomplete | Status::Interrupted => 3,
-        })
+        }
     }
 }
 

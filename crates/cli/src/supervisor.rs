@@ -8,13 +8,13 @@ use std::thread;
 use std::time::Duration;
 
 use warptape_checks::{Control, Emulator, Options, Outcome};
-use warptape_findings::{Interrupted, Location};
-use warptape_launch::{LaunchState, Touched};
+use warptape_launch::LaunchState;
 use warptape_relay::Settings;
-use warptape_report::Report;
+use warptape_session::Driver;
 
 use crate::progress::Bar;
 use crate::status::Status;
+use crate::terminal;
 
 const TICK: Duration = Duration::from_millis(100);
 /// Work that has not stopped this many ticks after a signal is abandoned.
@@ -27,6 +27,8 @@ static SIGNAL: AtomicI32 = AtomicI32::new(0);
 /// There is one at a time.
 pub struct Supervisor {
     emulator: Emulator,
+    options: Options,
+    keeps_stdout: bool,
     shared: Arc<Mutex<Shared>>,
     displaced: [libc::sighandler_t; 2],
 }
@@ -72,48 +74,14 @@ impl Supervisor {
                 thread::sleep(TICK);
             }
         });
-        Self { emulator: Emulator::new(Options { checks, threads, seed }), shared, displaced }
+        let options = Options { checks, threads, seed };
+        Self { emulator: Emulator::new(options), options, keeps_stdout: false, shared, displaced }
     }
 
-    /// Runs launch `number`, and adds what it found, could not emulate or was interrupted at to `report`.
-    /// `site` gives the host's line that made the launch.
-    pub fn run(
-        &self,
-        state: &mut LaunchState,
-        number: u64,
-        site: impl FnOnce() -> Option<Location>,
-        report: &mut Report,
-    ) -> Outcome {
-        let (kernel, geometry) = (state.launch.kernel.clone(), state.launch.geometry);
-        let groups = geometry.check().map_or(1, |()| geometry.group_count().max(1));
-        let mut shared = lock(&self.shared);
-        CONTROL.groups_done.store(0, Relaxed);
-        shared.launches_begun += 1;
-        shared.latest = Some((groups, format!("launch {number} of `{kernel}`")));
-        drop(shared);
-
-        let mut outcome = self.emulator.run(state, &CONTROL);
-        report.launches += 1;
-        let site = (!outcome.findings.is_empty()).then(site).flatten();
-        for mut finding in outcome.findings.drain(..) {
-            finding.launched_at.clone_from(&site);
-            finding.launch = Some(number);
-            report.add_finding(finding);
-        }
-        for mut gap in outcome.unsupported.iter().cloned() {
-            gap.launch = Some(number);
-            report.add_unsupported(gap);
-        }
-        if !outcome.interrupted.is_empty() {
-            let places = std::mem::take(&mut outcome.interrupted);
-            report.interrupted.push(Interrupted { kernel, launch: number, places });
-        }
-        outcome
-    }
-
-    /// Runs a launch only to learn what it touches.
-    pub fn trace(&self, state: &mut LaunchState) -> Option<Vec<Touched>> {
-        self.emulator.run_tracing(state, &CONTROL, true).touched
+    /// Sends what kernels print to stderr, since stdout has the command's results.
+    pub fn keeping_stdout(mut self) -> Self {
+        self.keeps_stdout = true;
+        self
     }
 
     /// The status to end with, once the user has asked to stop. Run no further launch then.
@@ -126,6 +94,38 @@ impl Supervisor {
         let mut shared = lock(&self.shared);
         shared.bar.hide();
         write()
+    }
+}
+
+impl Driver for Supervisor {
+    fn options(&self) -> Options {
+        self.options
+    }
+
+    fn control(&self) -> &Control {
+        &CONTROL
+    }
+
+    fn emulate(&self, state: &mut LaunchState, number: u64) -> Outcome {
+        let geometry = state.launch.geometry;
+        let groups = geometry.check().map_or(1, |()| geometry.group_count().max(1));
+        let mut shared = lock(&self.shared);
+        CONTROL.groups_done.store(0, Relaxed);
+        shared.launches_begun += 1;
+        shared.latest = Some((groups, format!("launch {number} of `{}`", state.launch.kernel)));
+        drop(shared);
+        self.emulator.run(state, &CONTROL)
+    }
+
+    fn printed(&self, bytes: &[u8]) {
+        let text = terminal::printed(bytes);
+        self.without_bar(
+            || if self.keeps_stdout { terminal::write(&text) } else { _ = terminal::print(&text) },
+        );
+    }
+
+    fn notice(&self, text: &str) {
+        self.without_bar(|| terminal::warn(text));
     }
 }
 

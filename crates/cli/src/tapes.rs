@@ -1,14 +1,12 @@
-//! What the commands that read a tape's launches share: opening it, choosing launches, and naming gaps.
+//! What the commands that read a tape's launches share: opening it, and choosing launches.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::PathBuf;
 
-use warptape_calls::LaunchId;
-use warptape_findings::Unsupported;
 use warptape_replay::{Halt, Programs};
 use warptape_report::counted;
-use warptape_tape::{Catalog, Ending, Listed, Omission, Tape};
+use warptape_tape::{Catalog, Listed, Tape};
 
 use crate::status::Failure;
 use crate::terminal;
@@ -26,7 +24,7 @@ pub struct TapeFile {
 impl TapeFile {
     /// Warns of a tape that does not hold its whole run.
     pub fn open(&self) -> Result<Tape, Failure> {
-        let tape = Tape::open(&self.path).map_err(|error| self.failure(error))?;
+        let tape = warptape_session::open(&self.path).map_err(|error| self.failure(error))?;
         if let Some(shortfall) = tape.shortfall() {
             terminal::warn(&format!("{}: {shortfall}", self.path.display()));
         }
@@ -42,14 +40,7 @@ impl TapeFile {
     }
 
     pub fn launch(&self, catalog: &Catalog, number: u64) -> Result<Listed, Failure> {
-        catalog.launch(LaunchId(number)).map_err(|error| self.failure(error))?.ok_or_else(|| {
-            let has = match (catalog.launches().next(), catalog.launches().next_back()) {
-                (Some(first), Some(last)) if first == last => format!("only launch {first}"),
-                (Some(first), Some(last)) => format!("launches {first} to {last}"),
-                _ => "no launches".to_owned(),
-            };
-            Failure::usage(format!("there is no launch {number}: {} has {has}", self.path.display()))
-        })
+        warptape_session::listed(catalog, number, self.path.display()).map_err(|halt| self.failure(halt))
     }
 }
 
@@ -89,42 +80,11 @@ impl Selection {
         let mut source = Vec::new();
         let read = File::open(path).and_then(|file| file.take(MAX_SOURCE_BYTES).read_to_end(&mut source));
         read.map_err(|error| Failure::file("read", path, error))?;
-        let programs =
-            Programs::new(catalog).with_source(source, self.launch.is_some() || catalog.kept().count() == 1);
-        for id in catalog.kept() {
-            if programs.is_edited(&self.file.launch(catalog, id.0)?.begun.kernel) {
-                return Ok(programs);
-            }
-        }
-        match catalog.kept().next() {
-            Some(_) => Err(Failure::usage(format!("{} defines none of the tape's kernels", path.display()))),
-            None => Ok(programs),
-        }
+        self.of(catalog).edited(source, path.display()).map_err(|halt| self.file.failure(halt))
     }
 
-    /// Whether a launch without memory is one that the user chose to do without.
-    pub fn passes_over(&self, catalog: &Catalog, why: &Omission) -> bool {
-        *why == Omission::Filtered && self.launch.is_none() && catalog.kept().next().is_some()
-    }
-
-    /// The gap that a tape which ends early leaves in an answer about all of its launches.
-    pub fn shortfall(&self, tape: &Tape) -> Option<Unsupported> {
-        let short = self.launch.is_none() && matches!(tape.ending(), Ending::WriteFailed | Ending::SizeLimit);
-        let message = "cannot run the launches that came after the tape's end".to_owned();
-        short.then_some(Unsupported { message, kernel: None, launch: None, location: None })
-    }
-}
-
-pub fn not_kept(why: &Omission) -> String {
-    format!("cannot run a launch whose memory was not kept: {why}")
-}
-
-pub fn gap(listed: &Listed, message: String) -> Unsupported {
-    Unsupported {
-        message,
-        kernel: Some(listed.begun.kernel.clone()),
-        launch: Some(listed.id.0),
-        location: None,
+    pub fn of<'a>(&self, catalog: &'a Catalog<'a>) -> warptape_session::Selection<'a> {
+        warptape_session::Selection { catalog, launch: self.launch }
     }
 }
 

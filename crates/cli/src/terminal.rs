@@ -49,3 +49,9 @@ pub fn warn(text: &str) {
 pub fn error(text: &str) {
     say(&format!("error: {text}"));
 }
+
+/// What a stranger's kernel printed, safe for a terminal.
+pub fn printed(bytes: &[u8]) -> String {
+    let cells = |line: &str| line.split('\t').map(escape).collect::<Vec<_>>().join("\t");
+    String::from_utf8_lossy(bytes).split('\n').map(cells).collect::<Vec<_>>().join("\n")
+}

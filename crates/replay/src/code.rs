@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use warptape_calls::ProgramId;
+use warptape_calls::{Access, ProgramId};
 use warptape_ir::{Param, ParamKind, ValidModule};
 use warptape_opencl_c::{Binary, BuildError, Request, Unit};
-use warptape_tape::{Catalog, Code, Content, Form, Part, Program, Tape};
+use warptape_tape::{Argument, Catalog, Code, Content, Form, Memory, Part, Program, Tape};
 
 use crate::Halt;
+use crate::effects::Effects;
 
 /// A library makes a program for each size of problem, and each module takes megabytes.
 const MAX_MODULES: usize = 64;
@@ -17,6 +18,7 @@ pub struct Programs<'a> {
     catalog: &'a Catalog<'a>,
     edit: Option<Edit>,
     modules: HashMap<Content, Result<Arc<ValidModule>, String>>,
+    effects: HashMap<Content, Option<Arc<Effects>>>,
     sizes: HashMap<(ProgramId, String), Vec<Option<u64>>>,
 }
 
@@ -46,7 +48,7 @@ pub(crate) struct Resolved {
 
 impl<'a> Programs<'a> {
     pub fn new(catalog: &'a Catalog<'a>) -> Self {
-        Self { catalog, edit: None, modules: HashMap::new(), sizes: HashMap::new() }
+        Self { catalog, edit: None, modules: HashMap::new(), effects: HashMap::new(), sizes: HashMap::new() }
     }
 
     /// Puts `source` in place of the source of the kernels that it names, or `always`. It is built with the
@@ -141,6 +143,48 @@ impl<'a> Programs<'a> {
             self.modules.insert(stored, built);
         }
         self.modules[&stored].clone().map_err(Halt::Unsupported)
+    }
+
+    /// None if the kernel cannot be emulated.
+    pub(crate) fn effects(&mut self, stored: Content) -> Option<Arc<Effects>> {
+        if !self.effects.contains_key(&stored) {
+            let both = self.module(stored).ok().zip(self.tape().load::<Code>(stored).ok());
+            let effects = both.and_then(|(module, code)| Effects::of(&module, &code.kernel));
+            self.effects.insert(stored, effects.map(Arc::new));
+        }
+        self.effects[&stored].clone()
+    }
+
+    /// For each of a launch's regions, whether its kernel can write there, or did on the device.
+    pub fn may_write(&mut self, memory: &Memory) -> Vec<bool> {
+        let (regions, effects) = (&memory.inputs.regions, self.effects(memory.inputs.code));
+        let everywhere = match &effects {
+            Some(effects) => effects.elsewhere.written || effects.params.len() != memory.inputs.args.len(),
+            None => memory.cuda.is_some(),
+        };
+        let changed = |at: usize| memory.after.as_ref().is_ok_and(|after| after[at] != regions[at].before);
+        let mut written: Vec<_> = (0..regions.len()).map(|at| everywhere || changed(at)).collect();
+        for (at, arg) in memory.inputs.args.iter().enumerate() {
+            let writes = effects.as_ref().and_then(|effects| effects.params.get(at)).map(|used| used.written);
+            match arg {
+                Argument::Memory(view) => {
+                    written[view.region as usize] |= writes.unwrap_or(view.access != Access::ReadOnly);
+                }
+                // The emulator may find a buffer at this address where the recorder saw none.
+                Argument::Bytes(_) if writes == Some(true) && memory.cuda.is_some() => written.fill(true),
+                _ => {}
+            }
+        }
+        for variable in memory.cuda.iter().flat_map(|cuda| &cuda.variables) {
+            let mut all = effects.iter().flat_map(|effects| &effects.variables);
+            written[variable.view.region as usize] |= all.any(|it| *it.0 == variable.symbol && it.1.written);
+        }
+        written
+    }
+
+    /// Whether a launch can leave bits undefined although all its inputs are defined.
+    pub fn makes_undefined(&mut self, memory: &Memory) -> bool {
+        self.effects(memory.inputs.code).is_some_and(|effects| effects.makes_undefined)
     }
 
     /// The size of a parameter that is passed by value, if its program can be compiled.

@@ -112,9 +112,17 @@ fn geometry(launch: &warptape_calls::Launch, kernel: &Kernel) -> Result<Geometry
     geometry.check().map(|()| geometry).map_err(|flaw| Halt::Unsupported(format!("cannot emulate {flaw}")))
 }
 
-/// Notes in `history` what a launch has defined, now that it has been emulated to its end.
-pub fn settle(history: &mut History, tape: &Tape, memory: &Memory, state: LaunchState) -> Result<(), Halt> {
-    for (index, (region, mut allocation)) in memory.inputs.regions.iter().zip(state.memory).enumerate() {
+/// Notes in `history` what a launch has defined, now that it has been emulated to its end. `written` is
+/// from [`Programs::may_write`].
+pub fn settle(
+    history: &mut History,
+    tape: &Tape,
+    memory: &Memory,
+    results: &mut [Allocation],
+    written: &[bool],
+) -> Result<(), Halt> {
+    let regions = memory.inputs.regions.iter().zip(results).enumerate();
+    for ((index, (region, allocation)), _) in regions.zip(written).filter(|(_, written)| **written) {
         allocation.defined.compact();
         // Later launches start from the device's results. Where the device wrote bytes that the emulator left
         // alone, as it may with another group size or order of atomics, the emulator's picture does not hold.
@@ -130,6 +138,5 @@ pub fn settle(history: &mut History, tape: &Tape, memory: &Memory, state: Launch
         }
         history.set_definedness(region, &allocation.defined);
     }
-    history.settled = true;
     Ok(())
 }

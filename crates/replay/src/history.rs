@@ -33,7 +33,7 @@ pub struct History {
     /// Some calls are not listed.
     blind: bool,
     /// The current launch's effect has been noted.
-    pub(crate) settled: bool,
+    settled: bool,
 }
 
 struct Placed {
@@ -98,6 +98,19 @@ impl History {
         }
         let known = self.known(region.buffer);
         Ok(known.map(|all| all.slice(range_of(region))).unwrap_or_default().definedness(len))
+    }
+
+    pub fn is_defined(&self, region: &Region) -> bool {
+        let known = self.known(region.buffer);
+        region.defined.is_none() && known.is_none_or(|all| all.slice(range_of(region)).is_empty())
+    }
+
+    /// Takes the current launch to have defined all of the regions that are `written`, and nothing else.
+    pub fn assume(&mut self, regions: &[Region], written: &[bool]) {
+        for (region, _) in regions.iter().zip(written).filter(|(_, written)| **written) {
+            self.paste(region.buffer, range_of(region), Undefined::default());
+        }
+        self.settled = true;
     }
 
     pub(crate) fn set_definedness(&mut self, region: &Region, definedness: &Definedness) {

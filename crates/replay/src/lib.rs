@@ -6,6 +6,7 @@
 mod code;
 mod compare;
 mod device;
+mod effects;
 mod emulate;
 mod extract;
 mod history;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use warptape_data::Element;
 use warptape_tape::{Argument, Code, Content, Memory, Shape, Tape, View};
 
+use crate::effects::Use;
 use crate::layout::Layout;
 use crate::{Halt, Programs};
 
@@ -110,12 +111,20 @@ impl Description {
 impl Programs<'_> {
     /// It compiles the kernel if it can.
     pub fn describe(&mut self, memory: &Memory, operand: &Operand) -> Result<Description, Halt> {
+        // PTX declares no types, so they come from its loads and stores.
+        let effects = memory.cuda.as_ref().and_then(|_| self.effects(memory.inputs.code));
+        let layout_of = |used: Option<&Use>| used?.scalar().map(Layout::of_scalar);
         let position = match &operand.role {
             Role::Argument(position) => *position,
             Role::Variable(symbol) => {
-                return Ok(Description { name: Some(symbol.clone()), ..Default::default() });
+                let mut all = effects.iter().flat_map(|effects| &effects.variables);
+                let layout = layout_of(all.find(|it| *it.0 == **symbol).map(|it| &it.1));
+                return Ok(Description { name: Some(symbol.clone()), layout, row_bytes: None });
             }
-            Role::Reached => return Ok(Description::default()),
+            Role::Reached => {
+                let layout = layout_of(effects.as_ref().map(|effects| &effects.elsewhere));
+                return Ok(Description { layout, ..Description::default() });
+            }
         };
         let code = self.tape().load::<Code>(memory.inputs.code)?;
         // A device replay needs no clang, so the platform's own names for the types must do if there is none.
@@ -131,7 +140,9 @@ impl Programs<'_> {
             Some(image) => Layout::of_image(image),
             None => (module.as_deref().zip(kernel))
                 .and_then(|(module, kernel)| Layout::of_param(module, &kernel.name, position))
-                .or_else(|| Layout::of_type_name(&param?.type_name)),
+                .or_else(|| Layout::of_type_name(&param?.type_name))
+                .or_else(|| layout_of(effects.as_ref()?.params.get(position)))
+                .or_else(|| layout_of(Some(&effects.as_ref()?.elsewhere))),
         };
         let in_source = kernel.and_then(|kernel| kernel.params.get(position));
         let name = param.map(|param| param.name.clone()).or(in_source.map(|param| param.name.clone()));

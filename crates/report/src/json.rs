@@ -3,7 +3,7 @@
 use serde::Serialize;
 use warptape_findings::{Finding, Interrupted, Unsupported};
 
-use crate::Report;
+use crate::{Report, Shard};
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -13,6 +13,8 @@ struct Document<'a> {
     findings: Vec<Numbered<'a>>,
     suppressed: Vec<&'a Finding>,
     interrupted: &'a [Interrupted],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shard: Option<&'a Shard>,
 }
 
 #[derive(Serialize)]
@@ -34,6 +36,7 @@ impl Report {
                 .collect(),
             suppressed: self.suppressed(),
             interrupted: &self.interrupted,
+            shard: self.shard.as_ref(),
         })
     }
 }

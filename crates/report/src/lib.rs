@@ -7,6 +7,7 @@
 mod excerpt;
 mod json;
 mod sarif;
+mod shards;
 mod suppress;
 mod text;
 mod words;
@@ -14,6 +15,7 @@ mod words;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+pub use shards::Shard;
 pub use suppress::{BadRule, Suppressions};
 use warptape_findings::{Finding, Interrupted, Kind, Location, Severity, Unsupported};
 pub use words::{counted, escape, size, thousands};
@@ -25,6 +27,7 @@ pub struct Report {
     /// How many launches were emulated.
     pub launches: u64,
     pub interrupted: Vec<Interrupted>,
+    pub shard: Option<Shard>,
     findings: HashMap<Identity, Merged>,
     /// By message, kernel and place.
     unsupported: HashMap<(String, Option<String>, Option<Location>), Unsupported>,
@@ -41,10 +44,14 @@ struct Merged {
 impl Report {
     /// A repeat adds its count. The words are those of the gravest sighting, and of those the earliest.
     pub fn add_finding(&mut self, finding: Finding) {
+        self.add(finding, false);
+    }
+
+    fn add(&mut self, finding: Finding, suppressed: bool) {
         self.arrivals += 1;
         let (kind, kernel, location, key) = finding.identity();
         let identity = (kind, kernel.map(str::to_owned), location.cloned(), key.to_owned());
-        let mut new = Merged { finding, arrival: self.arrivals, suppressed: false };
+        let mut new = Merged { finding, arrival: self.arrivals, suppressed };
         match self.findings.entry(identity) {
             Entry::Vacant(entry) => _ = entry.insert(new),
             Entry::Occupied(entry) => {

@@ -11,7 +11,12 @@ use crate::{
 };
 
 pub struct Catalog<'a> {
-    tape: &'a Tape,
+    pub(crate) tape: &'a Tape,
+    pub(crate) index: &'a Index,
+}
+
+#[derive(Default)]
+pub(crate) struct Index {
     launches: BTreeMap<LaunchId, Places>,
     sites: HashMap<SiteId, u64>,
     devices: HashMap<DeviceId, Device>,
@@ -45,16 +50,9 @@ pub struct Memory {
     pub after: Result<Vec<Content>, Omission>,
 }
 
-impl<'a> Catalog<'a> {
-    pub(crate) fn of(tape: &'a Tape) -> Result<Self, Error> {
-        let mut catalog = Self {
-            tape,
-            launches: BTreeMap::new(),
-            sites: HashMap::new(),
-            devices: HashMap::new(),
-            programs: HashMap::new(),
-            binaries: HashMap::new(),
-        };
+impl Index {
+    pub(crate) fn of(tape: &Tape) -> Result<Self, Error> {
+        let mut catalog = Self::default();
         let mut unfinished = HashMap::new();
         tape.walk(|at, item| match item {
             Item::Record(Record::Site(site)) => drop(catalog.sites.insert(site.id, at)),
@@ -91,28 +89,30 @@ impl<'a> Catalog<'a> {
     fn note(&mut self, launch: LaunchId, note: impl FnOnce(&mut Places)) {
         self.launches.get_mut(&launch).map(note);
     }
+}
 
+impl<'a> Catalog<'a> {
     pub fn tape(&self) -> &'a Tape {
         self.tape
     }
 
     /// In order.
     pub fn launches(&self) -> impl ExactSizeIterator<Item = LaunchId> + DoubleEndedIterator {
-        self.launches.keys().copied()
+        self.index.launches.keys().copied()
     }
 
     /// The launches whose inputs are on the tape.
     pub fn kept(&self) -> impl Iterator<Item = LaunchId> {
-        self.launches.iter().filter(|(_, places)| places.inputs.is_some()).map(|(&id, _)| id)
+        self.index.launches.iter().filter(|(_, places)| places.inputs.is_some()).map(|(&id, _)| id)
     }
 
     /// Those of them that were running when their process ended.
     pub fn unfinished(&self) -> impl Iterator<Item = LaunchId> {
-        self.kept().filter(|id| self.launches[id].outputs.or(self.launches[id].lost).is_none())
+        self.kept().filter(|id| self.index.launches[id].outputs.or(self.index.launches[id].lost).is_none())
     }
 
     pub fn launch(&self, id: LaunchId) -> Result<Option<Listed>, Error> {
-        let Some(&places) = self.launches.get(&id) else { return Ok(None) };
+        let Some(&places) = self.index.launches.get(&id) else { return Ok(None) };
         let read = |at: Option<u64>| at.map(|at| self.tape.entry_at(at)).transpose();
         let changed = || Error::corrupt(places.begun, "the file changed while it was read");
         let Entry::Begun(begun) = self.tape.entry_at(places.begun)? else { return Err(changed()) };
@@ -145,24 +145,24 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn site(&self, id: SiteId) -> Result<Option<Site>, Error> {
-        match self.sites.get(&id).map(|&at| self.tape.value_at(at, Kind::Call)).transpose()? {
+        match self.index.sites.get(&id).map(|&at| self.tape.value_at(at, Kind::Call)).transpose()? {
             Some(Record::Site(site)) => Ok(Some(site)),
             _ => Ok(None),
         }
     }
 
     pub fn device(&self, id: DeviceId) -> Option<&Device> {
-        self.devices.get(&id)
+        self.index.devices.get(&id)
     }
 
     /// A program's code. A tape of calls alone has none.
     pub fn program(&self, id: ProgramId) -> Result<Option<Program>, Error> {
-        self.program_at(self.programs.get(&id))
+        self.program_at(self.index.programs.get(&id))
     }
 
     /// The program that a binary came from, if it was built during the recording.
     pub fn origin_of_binary(&self, name: &Name) -> Result<Option<Program>, Error> {
-        self.program_at(self.binaries.get(name))
+        self.program_at(self.index.binaries.get(name))
     }
 
     fn program_at(&self, at: Option<&u64>) -> Result<Option<Program>, Error> {

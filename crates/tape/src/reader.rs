@@ -5,10 +5,12 @@ use std::fs::{self, File, OpenOptions};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use serde::de::DeserializeOwned;
 use warptape_calls::{Call, Consumer, ProcessId, Record};
 
+use crate::catalog::Index;
 use crate::content::{ZEROS, unpack};
 use crate::frame::{FRAME_BYTES, Frame, HEADER_BYTES, Header, Kind, number};
 use crate::{About, BLOCK_BYTES, Catalog, Content, Ending, Entry, Error, Name};
@@ -26,6 +28,7 @@ pub struct Tape {
     end: u64,
     /// The parts of the file that hold calls and entries.
     extents: Vec<Range<u64>>,
+    places: OnceLock<Index>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "there is one at a time")]
@@ -37,6 +40,11 @@ pub(crate) enum Item {
 impl Tape {
     /// Reads the header and the index. A tape without an index is scanned, which reads no block's data.
     pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::of_file(Self::open_file(path)?)
+    }
+
+    /// Opens a file of any format, if it is a plain one.
+    pub fn open_file(path: &Path) -> Result<File, Error> {
         // Opening a pipe must not wait for a writer.
         let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
         let status = file.metadata()?;
@@ -47,7 +55,11 @@ impl Tape {
                 "it is no plain file"
             }));
         }
-        let size = status.len();
+        Ok(file)
+    }
+
+    pub fn of_file(file: File) -> Result<Self, Error> {
+        let size = file.metadata()?.len();
         let mut bytes = vec![0; size.min(HEADER_BYTES) as usize];
         file.read_exact_at(&mut bytes, 0)?;
         let Header { ending, length, index } = Header::decode(&bytes)?;
@@ -56,7 +68,8 @@ impl Tape {
         } else if ending != Ending::Open && size > length {
             return Err(Error::corrupt(length, "there are bytes after its end"));
         }
-        let mut tape = Self { file, ending, about: About::default(), end: size, extents: Vec::new() };
+        let (extents, places) = Default::default();
+        let mut tape = Self { file, ending, about: About::default(), end: size, extents, places };
         if index == 0 {
             (tape.extents, tape.end) = scan(&tape.file, HEADER_BYTES..size)?;
             if ending != Ending::Open && tape.end != size {
@@ -121,6 +134,7 @@ impl Tape {
     pub fn grow(&mut self) -> Result<u64, Error> {
         let (extents, end) = scan(&self.file, self.end..self.file.metadata()?.len())?;
         self.extents.extend(extents);
+        self.places.take();
         Ok(std::mem::replace(&mut self.end, end))
     }
 
@@ -134,9 +148,13 @@ impl Tape {
         })
     }
 
-    /// Finds the launches and programs. It takes as long as playing the calls.
+    /// Finds the launches and programs. The first time, it takes as long as playing the calls.
     pub fn catalog(&self) -> Result<Catalog<'_>, Error> {
-        Catalog::of(self)
+        let index = match self.places.get() {
+            Some(index) => index,
+            None => Index::of(self).map(|index| self.places.get_or_init(|| index))?,
+        };
+        Ok(Catalog { tape: self, index })
     }
 
     /// Tests every record's checksum. Without this, damage is found when the damaged record is read.
@@ -149,6 +167,17 @@ impl Tape {
             at = frame.end();
         }
         Ok(())
+    }
+
+    /// Tells this tape from others, without reading its memory: a hash of the calls and entries.
+    pub fn fingerprint(&self) -> Result<String, Error> {
+        let (mut window, mut hasher) = (Window::new(&self.file, 0), blake3::Hasher::new());
+        for &Range { start, end } in &self.extents {
+            for at in (start..end).step_by(BLOCK_BYTES) {
+                hasher.update(window.get(at, (end - at).min(BLOCK_BYTES as u64), end)?);
+            }
+        }
+        Ok(hasher.finalize().to_hex()[..32].to_owned())
     }
 
     /// Visits the calls and entries in the order of the file, with their offsets.

@@ -37,7 +37,7 @@ impl Gdb {
         self.server.model.builder()?;
         gdb::probe().map_err(Failure::incomplete)?;
 
-        let this = env::current_exe()
+        let this = crate::launcher()
             .map_err(|error| Failure::incomplete(format!("cannot find warptape itself: {error}")))?;
         let error = Command::new(gdb::program())
             .env("WARPTAPE_GDB_SCRIPT", gdb::SCRIPT)

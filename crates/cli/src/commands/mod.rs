@@ -6,6 +6,7 @@ mod doctor;
 mod extract;
 mod gdb;
 mod info;
+mod merge;
 mod print;
 mod record;
 mod replay;
@@ -29,6 +30,8 @@ pub enum Command {
     Replay(replay::Replay),
     /// Run a tape's launches on the emulator, and check them
     Check(check::Check),
+    /// Join the reports of a check's shards
+    Merge(merge::Merge),
     /// Cut one launch out of a tape, as a file that needs nothing else
     Extract(extract::Extract),
     /// Print a buffer as a matrix, or write it as CSV, .npy or a heat map
@@ -54,6 +57,7 @@ impl Command {
             Self::Org(org) => org.execute(),
             Self::Replay(replay) => replay.execute(),
             Self::Check(check) => check.execute(),
+            Self::Merge(merge) => merge.execute(),
             Self::Extract(extract) => extract.execute(),
             Self::Print(print) => print.execute(),
             Self::Checksum(checksum) => checksum.execute(),

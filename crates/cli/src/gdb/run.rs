@@ -9,7 +9,7 @@ use warptape_calls::{Consumer, Object, Record};
 use warptape_tape::recording::{CONTROL_FILE, COUNTERS_FILE, Config, Ranges, Target};
 use warptape_tape::{About, Error, Tape, WriteError, Writer};
 
-use crate::modelling::{Builder, Reading};
+use warptape_session::{Builder, Reading};
 
 const TAPE_FILE: &str = "gdb.tape";
 

@@ -3,21 +3,19 @@
 mod apart;
 mod verdict;
 
-use warptape_calls::LaunchId;
 use warptape_findings::Checks;
 use warptape_relay::Settings;
-use warptape_replay::{Device, Halt, Programs, Tolerance, compare, launch_state};
-use warptape_report::Report;
-use warptape_tape::{Catalog, Listed, Memory};
+use warptape_replay::{Device, Programs, Tolerance};
+use warptape_session::emulate;
+use warptape_tape::Catalog;
 
-use super::check::printed;
 use crate::options::parse_tolerance;
 use crate::status::{Failure, Status};
 use crate::supervisor::Supervisor;
-use crate::tapes::{self, Selection};
+use crate::tapes::Selection;
 use crate::{loader, options, terminal};
 use apart::Apart;
-use verdict::{Tally, Verdict};
+use verdict::Tally;
 
 #[derive(clap::Args)]
 pub struct Replay {
@@ -71,7 +69,8 @@ impl Replay {
         if self.on == Target::Emulator {
             let settings =
                 Settings { checks: Checks::NONE, threads: self.threads.unwrap_or(0).into(), seed: 0 };
-            return self.run_all(&catalog, programs, Runner::Emulator(Supervisor::new(settings, count)));
+            let supervisor = Supervisor::new(settings, count).keeping_stdout();
+            return self.run_all(&catalog, programs, Runner::Emulator(supervisor));
         }
         apart::run(&selection.file.path, |apart| {
             let device = self.open_device(&catalog)?;
@@ -91,85 +90,35 @@ impl Replay {
         Device::open(loader.into(), self.device.as_deref(), recorded).map_err(|halt| file.failure(halt))
     }
 
-    fn run_all(
+    fn run_all<'a>(
         &self,
-        catalog: &Catalog,
-        mut programs: Programs,
+        catalog: &'a Catalog<'a>,
+        programs: Programs<'a>,
         mut runner: Runner,
     ) -> Result<Status, Failure> {
-        let selection = &self.selection;
-        let (mut report, mut tally) = (Report::default(), Tally::new(self.json));
-        for LaunchId(number) in
-            catalog.launches().filter(|id| selection.launch.is_none_or(|only| only == id.0))
-        {
-            let listed = selection.file.launch(catalog, number)?;
-            let ran = match &listed.memory {
-                Ok(memory) => self.run_one(&mut runner, &mut programs, &listed, memory, &mut report),
-                Err(why) if selection.passes_over(catalog, why) => {
-                    tally.passed_over += 1;
-                    continue;
+        let (file, tolerance) = (&self.selection.file, Tolerance { rtol: self.rtol, atol: self.atol });
+        let mut replay = warptape_session::Replay::new(self.selection.of(catalog), programs, tolerance);
+        let mut tally = Tally::new(self.json);
+        while runner.stopped().is_none() {
+            let next = replay.advance(|programs, listed, memory, report| match &mut runner {
+                Runner::Emulator(supervisor) => emulate(supervisor, programs, listed, memory, report),
+                Runner::Device(device, apart) => {
+                    let runs = self.repeat.unwrap_or(1);
+                    apart.during(listed.id.0, || device.run(programs, listed, memory, runs)).map(Ok)
                 }
-                Err(why) => Err(Halt::Unsupported(tapes::not_kept(why))),
-            };
-            let verdict = match ran {
-                Err(Halt::Unsupported(why)) => {
-                    report.add_unsupported(tapes::gap(&listed, why.clone()));
-                    Verdict::unknown(why)
-                }
-                other => other.map_err(|halt| selection.file.failure(halt))?,
-            };
-            let text = tally.add(&listed, programs.is_edited(&listed.begun.kernel), &verdict);
+            });
+            let Some((listed, verdict)) = next.map_err(|halt| file.failure(halt))? else { break };
+            let text = tally.add(&listed, &verdict);
             match &runner {
                 Runner::Emulator(supervisor) => supervisor.without_bar(|| terminal::print(&text))?,
                 Runner::Device(..) => terminal::print(&text)?,
             }
-            if runner.stopped().is_some() {
-                break;
-            }
         }
         let stopped = runner.stopped().unwrap_or(Status::Clean);
         drop(runner);
-        selection.shortfall(catalog.tape()).into_iter().for_each(|gap| report.add_unsupported(gap));
-        let shown = options::show(&report);
-        Ok(tally.conclude(&selection.file.path, self.on == Target::Emulator)?.or(shown).or(stopped))
-    }
-
-    fn run_one(
-        &self,
-        runner: &mut Runner,
-        programs: &mut Programs,
-        listed: &Listed,
-        memory: &Memory,
-        report: &mut Report,
-    ) -> Result<Verdict, Halt> {
-        let tolerance = Tolerance { rtol: self.rtol, atol: self.atol };
-        let judge = |programs: &mut Programs, replayed: Vec<&[u8]>| match &memory.after {
-            Ok(after) => compare(programs, memory, after, &replayed, tolerance),
-            Err(why) => {
-                Err(Halt::Unsupported(format!("cannot compare a launch whose results were not kept: {why}")))
-            }
-        };
-        match runner {
-            Runner::Emulator(supervisor) => {
-                let mut state = launch_state(programs, listed, memory, None)?;
-                let outcome = supervisor.run(&mut state, listed.id.0, || None, report);
-                if !outcome.printed.is_empty() {
-                    supervisor.without_bar(|| terminal::write(&printed(&outcome.printed)));
-                }
-                if !outcome.completed || !outcome.unsupported.is_empty() {
-                    let why = outcome.unsupported.into_iter().next().map(|gap| gap.message);
-                    return Ok(Verdict::unknown(why.unwrap_or_else(|| "it did not run to its end".into())));
-                }
-                let comparison = judge(programs, state.memory.iter().map(|it| &*it.bytes).collect())?;
-                Ok(Verdict { comparison: Ok(comparison), times: Vec::new() })
-            }
-            Runner::Device(device, apart) => {
-                let runs = self.repeat.unwrap_or(1);
-                let ran = apart.during(listed.id.0, || device.run(programs, listed, memory, runs))?;
-                let comparison = judge(programs, ran.after.iter().map(Vec::as_slice).collect())?;
-                Ok(Verdict { comparison: Ok(comparison), times: ran.times })
-            }
-        }
+        tally.passed_over = replay.passed_over;
+        let shown = options::show(&replay.report);
+        Ok(tally.conclude(&file.path, self.on == Target::Emulator)?.or(shown).or(stopped))
     }
 }
 

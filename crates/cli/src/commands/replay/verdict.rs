@@ -1,33 +1,14 @@
-//! Words the results of a replay, as text or as JSON.
+//! Counts the results of a replay, and says what may explain them.
 
 use std::path::Path;
-use std::time::Duration;
 
 use serde_json::{Value, json};
-use warptape_replay::{Comparison, Difference};
-use warptape_report::{counted, escape, thousands};
+use warptape_report::{counted, thousands};
+use warptape_session::Verdict;
 use warptape_tape::Listed;
 
 use crate::status::{Failure, Status};
 use crate::{tapes, terminal};
-
-pub struct Verdict {
-    /// Or why there is none.
-    pub comparison: Result<Comparison, String>,
-    pub times: Vec<Duration>,
-}
-
-impl Verdict {
-    pub fn unknown(why: String) -> Self {
-        Self { comparison: Err(why), times: Vec::new() }
-    }
-
-    fn median(&self) -> Option<Duration> {
-        let mut times = self.times.clone();
-        times.sort();
-        times.get(times.len() / 2).copied()
-    }
-}
 
 #[derive(Default)]
 pub struct Tally {
@@ -50,16 +31,15 @@ impl Tally {
     }
 
     /// Gives the text to print now.
-    pub fn add(&mut self, listed: &Listed, edited: bool, verdict: &Verdict) -> String {
-        let (count, words) = match &verdict.comparison {
-            Err(_) => (&mut self.unknown, "not compared"),
-            Ok(comparison) if comparison.differences.is_empty() => (&mut self.exact, "matches bit for bit"),
-            Ok(comparison) if comparison.matches() => (&mut self.close, "matches within tolerance"),
-            Ok(_) => (&mut self.different, "DIFFERS"),
-        };
-        *count += 1;
+    pub fn add(&mut self, listed: &Listed, verdict: &Verdict) -> String {
+        *match &verdict.comparison {
+            Err(_) => &mut self.unknown,
+            Ok(comparison) if comparison.differences.is_empty() => &mut self.exact,
+            Ok(comparison) if comparison.matches() => &mut self.close,
+            Ok(_) => &mut self.different,
+        } += 1;
         let differences = verdict.comparison.iter().flat_map(|comparison| &comparison.differences);
-        for difference in differences.clone().filter(|_| !edited) {
+        for difference in differences.clone().filter(|_| !verdict.edited) {
             self.floats_differ |= difference.allowed.is_some();
             if difference.count > 0 {
                 self.first_unexplained.get_or_insert(listed.id.0);
@@ -67,27 +47,10 @@ impl Tally {
             }
         }
         if self.json {
-            self.launches.push(as_json(listed, edited, verdict));
+            self.launches.push(verdict.json());
             return String::new();
         }
-        let mut line = format!(
-            "launch {} `{}`{}: {words}",
-            listed.id,
-            listed.begun.kernel,
-            if edited { ", edited" } else { "" }
-        );
-        if let Err(why) = &verdict.comparison {
-            line += &format!(": {}", why.lines().next().unwrap_or_default().trim_end_matches(':'));
-        }
-        if let Some(time) = verdict.median() {
-            line += &format!(", in {:.3} ms", time.as_secs_f64() * 1e3);
-        }
-        if let [first, _, ..] = verdict.times[..] {
-            let least = verdict.times.iter().fold(first, |least, &time| least.min(time));
-            line +=
-                &format!(" (median of {}; least {:.3} ms)", verdict.times.len(), least.as_secs_f64() * 1e3);
-        }
-        [line].into_iter().chain(differences.map(describe)).map(|line| escape(&line) + "\n").collect()
+        verdict.text()
     }
 
     pub fn conclude(self, tape: &Path, on_emulator: bool) -> Result<Status, Failure> {
@@ -133,55 +96,4 @@ impl Tally {
             _ => Status::Errors,
         })
     }
-}
-
-fn describe(difference: &Difference) -> String {
-    let Difference { buffer, parameter, element, values, count, first, largest_error, allowed } = difference;
-    let name = parameter.as_ref().map(|name| format!("`{name}`, ")).unwrap_or_default();
-    let mut parts = Vec::new();
-    if let Some((offset, recorded, replayed)) = first {
-        let verb = if *count == 1 { "differs" } else { "differ" };
-        parts.push(format!("{} of {} {verb}", thousands(*count), counted(*values, "value")));
-        parts.push(format!("first at offset {offset}: recorded {recorded}, now {replayed}"));
-    }
-    parts.push(match allowed {
-        Some((allowed, rtol)) => {
-            format!("largest error {}, allowed {} (rtol {rtol:e})", short(*largest_error), short(*allowed))
-        }
-        None if first.is_some() => format!("largest error {largest_error}, allowed 0"),
-        None => "only padding or the bits of NaNs differ".to_owned(),
-    });
-    format!("  buffer {buffer} ({name}{element}): {}", parts.join("; "))
-}
-
-fn short(number: f64) -> String {
-    if number == 0.0 || !number.is_finite() { number.to_string() } else { format!("{number:.2e}") }
-}
-
-fn as_json(listed: &Listed, edited: bool, verdict: &Verdict) -> Value {
-    let comparison = verdict.comparison.as_ref().ok();
-    let buffer = |difference: &Difference| {
-        json!({
-            "buffer": difference.buffer,
-            "parameter": difference.parameter,
-            "type": difference.element,
-            "count": difference.count,
-            "offset": difference.first.map(|first| first.0),
-            // Strings, because JSON has no NaN and its readers round large integers.
-            "recorded": difference.first.map(|first| first.1.to_string()),
-            "replayed": difference.first.map(|first| first.2.to_string()),
-            "largest_error": difference.largest_error.min(f64::MAX),
-            "tolerance": difference.allowed.map_or(0.0, |allowed| allowed.0.min(f64::MAX)),
-        })
-    };
-    json!({
-        "number": listed.id,
-        "kernel": listed.begun.kernel,
-        "matches": comparison.map(Comparison::matches),
-        "exact": comparison.map(|comparison| comparison.differences.is_empty()),
-        "reason": verdict.comparison.as_ref().err(),
-        "edited": edited,
-        "seconds": verdict.median().map(|time| time.as_secs_f64()),
-        "buffers": comparison.iter().flat_map(|it| &it.differences).map(buffer).collect::<Vec<_>>(),
-    })
 }
