@@ -60,6 +60,7 @@ fn expression(Maker { op, from, .. }: Maker, operands: [u64; 4]) -> String {
         Pure::FDiv => operands.join(" / "),
         Pure::Fma => format!("{} * {} + {}", operands[0], operands[1], operands[2]),
         Pure::Math(function) => format!("{function:?}({})", operands.join(", ")).to_lowercase(),
+        Pure::Quick { function, .. } => format!("{function:?}({})", operands[0]).to_lowercase(),
         _ => format!("{op:?}({})", operands.join(", ")).to_lowercase(),
     };
     format!("`{text}`")

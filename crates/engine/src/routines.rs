@@ -58,7 +58,7 @@ lanes! {
     i32 as u32: u32::cast_signed, i32::cast_unsigned;
     u64 as u64: u64::from, u64::from;
     i64 as u64: u64::cast_signed, i64::cast_unsigned;
-    f32 as u32: f32::from_bits, |x: f32| if x.is_nan() { 0x7fc0_0000 } else { x.to_bits() };
+    f32 as u32: f32::from_bits, |x: f32| if x.is_nan() { 0x7fff_ffff } else { x.to_bits() };
     f64 as u64: f64::from_bits, |x: f64| if x.is_nan() { 0x7ff8 << 48 } else { x.to_bits() };
 }
 
@@ -201,6 +201,8 @@ macro_rules! routine {
     }};
 }
 
+mod modes;
+
 /// The routine for `op` from a first operand of type `from` to a result of type `to`, if there is one.
 pub fn find(isa: Isa, op: Pure, from: Type, to: Type) -> Option<Routine> {
     if op == Pure::Select {
@@ -211,6 +213,9 @@ pub fn find(isa: Isa, op: Pure, from: Type, to: Type) -> Option<Routine> {
             64 => routine!(isa, |c: bool, a: u64, b: u64| -> u64 { if c { a } else { b } }),
             _ => routine!(isa, |c: bool, a: u32, b: u32| -> u32 { if c { a } else { b } }),
         };
+    }
+    if let Some(routine) = modes::find(isa, op, from) {
+        return Some(routine);
     }
     match from {
         Type::I1 => truth(isa, op, to),
@@ -416,6 +421,16 @@ macro_rules! floats {
                 (FCmp(FloatCmp::GT), _) => routine!(isa, |a: $F, b: $F| -> bool { a > b }),
                 (FCmp(FloatCmp::GE), _) => routine!(isa, |a: $F, b: $F| -> bool { a >= b }),
                 (FCmp(FloatCmp::UNORDERED), _) => routine!(isa, |a: $F, b: $F| -> bool { a.is_nan() | b.is_nan() }),
+                (FCmp(FloatCmp { less, equal, greater, unordered }), _) => match (less, equal, greater, unordered) {
+                    (true, false, false, true) => routine!(isa, |a: $F, b: $F| -> bool { (a >= b) ^ true }),
+                    (true, true, false, true) => routine!(isa, |a: $F, b: $F| -> bool { (a > b) ^ true }),
+                    (false, false, true, true) => routine!(isa, |a: $F, b: $F| -> bool { (a <= b) ^ true }),
+                    (false, true, true, true) => routine!(isa, |a: $F, b: $F| -> bool { (a < b) ^ true }),
+                    (true, false, true, false) => routine!(isa, |a: $F, b: $F| -> bool { (a < b) | (a > b) }),
+                    (false, true, false, true) => routine!(isa, |a: $F, b: $F| -> bool { !((a < b) | (a > b)) }),
+                    (true, true, true, false) => routine!(isa, |a: $F, b: $F| -> bool { !(a.is_nan() | b.is_nan()) }),
+                    _ => None,
+                },
                 (FloatToFloat(Rounding::NearestEven), $other) => routine!(isa, |a: $F| -> $Other { a as _ }),
                 (FloatToInt { signed: true, rounding: Rounding::Zero }, Type::I32) => routine!(isa, |a: $F| -> i32 {
                     // `as` means the same, but is not vectorised.

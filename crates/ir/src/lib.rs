@@ -26,7 +26,7 @@ mod validate;
 pub use arena::{Arena, Id};
 pub use builder::Builder;
 pub use debug::*;
-pub use eval::eval;
+pub use eval::{eval, quick};
 pub use function::*;
 pub use module::*;
 pub use op::*;

@@ -52,6 +52,15 @@ impl Display for Pure {
                 let outcomes = [(less, ".lt"), (equal, ".eq"), (greater, ".gt"), (unordered, ".nan")];
                 outcomes.iter().filter(|(holds, _)| *holds).try_for_each(|(_, name)| f.write_str(name))
             }
+            Self::Rounded { op, rounding, flush } => {
+                write!(f, "{}.{}{}", op.plain(), word(rounding), if flush { ".flush" } else { "" })
+            }
+            Self::Quick { function, flush } => {
+                write!(f, "quick.{}{}", word(function), if flush { ".flush" } else { "" })
+            }
+            Self::Packed(op, format) => write!(f, "packed.{}.{format:?}", word(op)),
+            Self::Decode { format, index } => write!(f, "decode.{format:?}.{index}"),
+            Self::Encode(format, rounding) => write!(f, "encode.{format:?}.{}", word(rounding)),
             Self::FloatToInt { signed, rounding } => {
                 write!(f, "float_to_int.{}.{}", sign(signed), word(rounding))
             }

@@ -1,9 +1,9 @@
 //! Operations whose result depends on their operands alone.
 //!
 //! Unless an entry says otherwise, the operands and the result have one type. Floats are IEEE 754 with
-//! subnormals, rounded to nearest even. An operation that computes a NaN gives the positive quiet NaN
-//! with no payload, so that results do not depend on the host; `FNeg`, `FAbs`, `CopySign`, `Select` and
-//! `Bitcast` only move bits.
+//! subnormals, rounded to nearest even. A computed NaN does not depend on the host, and is the one that an
+//! NVIDIA GPU gives: below 64 bits, that with all bits but the sign. `FNeg`, `FAbs`, `CopySign`, `Flush`,
+//! `Select` and `Bitcast` only move bits.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pure {
@@ -40,6 +40,10 @@ pub enum Pure {
     LeadingZeros,
     TrailingZeros,
     CountOnes,
+    /// A counter that runs from 0 to `b`: 0 if `a >= b`, else `a + 1`.
+    CountUp,
+    /// `b` if `a` is 0 or greater than `b`, else `a - 1`.
+    CountDown,
 
     FAdd,
     FSub,
@@ -57,6 +61,21 @@ pub enum Pure {
     /// To a whole number of the same float type.
     Round(Rounding),
     Math(MathFn),
+    /// On `F32` or `F64`, rounded once. With `flush`, subnormal operands and results become zeros.
+    Rounded {
+        op: Basic,
+        rounding: Rounding,
+        flush: bool,
+    },
+    /// An `F32`; if it is subnormal, the zero of its sign.
+    Flush,
+    /// On one `F32`. With `flush`, a subnormal operand or result becomes zero.
+    Quick {
+        function: QuickFn,
+        flush: bool,
+    },
+    /// On each of the 16-bit floats that two `I16` or two `I32` hold.
+    Packed(PackedOp, Format),
 
     /// Two integers or two pointers; gives `I1`.
     Cmp(IntCmp),
@@ -68,13 +87,23 @@ pub enum Pure {
     /// points.
     PtrAdd,
 
-    // Conversions: one operand, and a result of another type.
+    // Conversions: one operand but for `Join`, and a result of another type.
     /// Between any two types of one width, pointers included.
     Bitcast,
     /// To a narrower integer; to `I1`, the lowest bit.
     Trunc,
     ZeroExtend,
     SignExtend,
+    /// Two integers, as the lower and the upper half of one of twice their width.
+    Join,
+    /// One of the floats that an `I16` or an `I32` holds, counted from the lowest bits; gives `F32`. A
+    /// `BF16` NaN keeps its bits.
+    Decode {
+        format: Format,
+        index: u8,
+    },
+    /// An `F32` or an `F64`; gives an integer of the format's width.
+    Encode(Format, Rounding),
     FloatToFloat(Rounding),
     /// Always saturates, and NaN gives 0.
     FloatToInt {
@@ -93,6 +122,69 @@ pub enum Rounding {
     Zero,
     Up,
     Down,
+}
+
+/// The operations that IEEE 754 rounds correctly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Basic {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Fma,
+    Sqrt,
+}
+
+impl Basic {
+    /// The same, rounded to nearest and with subnormals.
+    pub fn plain(self) -> Pure {
+        match self {
+            Self::Add => Pure::FAdd,
+            Self::Sub => Pure::FSub,
+            Self::Mul => Pure::FMul,
+            Self::Div => Pure::FDiv,
+            Self::Fma => Pure::Fma,
+            Self::Sqrt => Pure::Sqrt,
+        }
+    }
+}
+
+/// What a GPU's special function unit approximates, as [`quick`](crate::quick) computes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum QuickFn {
+    Exp2,
+    Log2,
+    Sin,
+    Cos,
+    Tanh,
+    Rsqrt,
+}
+
+/// Floats that are held in integers, and computed with as `F32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    F16,
+    /// The upper half of an `F32`.
+    BF16,
+    /// It has no infinity: what is beyond 448 becomes 448.
+    E4M3,
+    E5M2,
+}
+
+impl Format {
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::F16 | Self::BF16 => 16,
+            Self::E4M3 | Self::E5M2 => 8,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PackedOp {
+    Add,
+    Min,
+    Max,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

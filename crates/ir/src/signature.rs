@@ -9,6 +9,8 @@ impl Pure {
         use Pure::*;
         match self {
             Fma | Select => 3,
+            Rounded { op, .. } => op.plain().arity(),
+            Flush | Quick { .. } | Decode { .. } | Encode(..) => 1,
             Math(Atan2 | Atan2pi | Fdim | Fmod | Hypot | NextAfter | Pow | Powr | Remainder) => 2,
             Math(Ldexp | Pown | Rootn | RemquoQuotient) => 2,
             LeadingZeros | TrailingZeros | CountOnes | FNeg | FAbs | Sqrt | Round(_) | Math(_) => 1,
@@ -36,6 +38,18 @@ impl Pure {
             }
             FAdd | FSub | FMul | FDiv | Fma | FMin | FMax | FNeg | FAbs | CopySign | Sqrt | Round(_)
             | Math(_) => closed && from.is_float(),
+            Rounded { .. } => closed && matches!(from, Type::F32 | Type::F64),
+            Flush | Quick { .. } => closed && from == Type::F32,
+            Packed(_, format) => closed && matches!(from, Type::I16 | Type::I32) && format.bits() == 16,
+            Join => alike && from.is_int() && to.is_int() && to.bits() == 2 * from.bits(),
+            Decode { format, index } => {
+                matches!(from, Type::I16 | Type::I32)
+                    && u32::from(index) < from.bits() / format.bits()
+                    && to == Type::F32
+            }
+            Encode(format, _) => {
+                matches!(from, Type::F32 | Type::F64) && Some(to) == Type::int(format.bits())
+            }
             Cmp(_) => alike && !from.is_float() && to == Type::I1,
             FCmp(_) => alike && from.is_float() && to == Type::I1,
             Select => args == [Type::I1, to, to],

@@ -1,6 +1,6 @@
 //! Holds every routine, on every instruction set of this processor, to `eval`.
 
-use warptape_ir::{FloatCmp, IntCmp, Pure, Rounding, Type, eval};
+use warptape_ir::{Basic, FloatCmp, Format, IntCmp, Pure, QuickFn, Rounding, Type, eval};
 
 use super::find;
 use crate::code::Class;
@@ -29,13 +29,24 @@ fn operations() -> Vec<Pure> {
         CountOnes,
     ]);
     all.extend([FAdd, FSub, FMul, FDiv, Fma, FMin, FMax, FNeg, FAbs, CopySign, Sqrt, Select, PtrAdd]);
-    all.extend([Trunc, ZeroExtend, SignExtend]);
+    all.extend([Trunc, ZeroExtend, SignExtend, Join, Flush]);
+    for flush in [false, true] {
+        use QuickFn::*;
+        all.extend([Exp2, Log2, Sin, Cos, Tanh, Rsqrt].map(|function| Quick { function, flush }));
+    }
+    for format in [Format::F16, Format::BF16] {
+        all.extend([0, 1].map(|index| Decode { format, index }));
+        all.push(Encode(format, Rounding::NearestEven));
+    }
     all.extend([Eq, Ne, LtS, LeS, GtS, GeS, LtU, LeU, GtU, GeU].map(Cmp));
     all.extend((0..16).map(|n| {
         FCmp(FloatCmp { less: n & 1 != 0, equal: n & 2 != 0, greater: n & 4 != 0, unordered: n & 8 != 0 })
     }));
     for rounding in [Rounding::NearestEven, Rounding::Zero, Rounding::Up, Rounding::Down] {
         all.extend([Round(rounding), FloatToFloat(rounding)]);
+        for op in [Basic::Add, Basic::Sub, Basic::Mul, Basic::Div, Basic::Fma, Basic::Sqrt] {
+            all.extend([false, true].map(|flush| Rounded { op, rounding, flush }));
+        }
         all.extend(
             [false, true]
                 .into_iter()
@@ -52,6 +63,9 @@ fn operand(ty: Type, random: &mut fastrand::Rng) -> u64 {
         1.0,
         2.5,
         1e-40,
+        f32::MIN_POSITIVE.into(),
+        0.999_999_94,
+        65520.0,
         1e-310,
         2147483647.5,
         2147483648.0,

@@ -1,77 +1,133 @@
-//! The three float formats, and rounding to them in every direction.
+//! The float formats, and rounding to them in every direction.
 
 use std::cmp::Ordering;
 
-use crate::{Rounding, Type};
+use crate::{Format, Rounding, Type};
 
-/// The number of stored fraction bits.
-fn fraction_bits(ty: Type) -> u32 {
-    match ty {
-        Type::F16 => 10,
-        Type::F32 => 23,
-        _ => 52,
+#[derive(Clone, Copy)]
+pub struct Layout {
+    bits: u32,
+    /// The number of stored fraction bits.
+    fraction: u32,
+    has_infinity: bool,
+}
+
+impl From<Type> for Layout {
+    #[inline]
+    fn from(ty: Type) -> Self {
+        let fraction = match ty {
+            Type::F16 => 10,
+            Type::F32 => 23,
+            _ => 52,
+        };
+        Self { bits: ty.bits(), fraction, has_infinity: true }
     }
 }
 
-#[inline]
-fn infinity(ty: Type) -> u64 {
-    ty.mask() >> 1 >> fraction_bits(ty) << fraction_bits(ty)
+impl From<Format> for Layout {
+    #[inline]
+    fn from(format: Format) -> Self {
+        let fraction = match format {
+            Format::F16 => 10,
+            Format::BF16 => 7,
+            Format::E4M3 => 3,
+            Format::E5M2 => 2,
+        };
+        Self { bits: format.bits(), fraction, has_infinity: format != Format::E4M3 }
+    }
 }
 
-#[inline]
-fn nan(ty: Type) -> u64 {
-    infinity(ty) | 1 << (fraction_bits(ty) - 1)
+impl Layout {
+    #[inline]
+    fn sign(self) -> u64 {
+        1 << (self.bits - 1)
+    }
+
+    #[inline]
+    fn bias(self) -> i32 {
+        (1 << (self.bits - self.fraction - 2)) - 1
+    }
+
+    /// The bits of infinity, or of the greatest number where there is none. Anything greater is a NaN.
+    #[inline]
+    fn top(self) -> u64 {
+        self.sign() - if self.has_infinity { 1 << self.fraction } else { 2 }
+    }
+
+    #[inline]
+    fn nan(self) -> u64 {
+        if self.bits == 64 { 0x7ff8 << 48 } else { self.sign() - 1 }
+    }
+
+    /// The magnitude of a finite number, as `digits × 2^exponent`.
+    #[inline]
+    pub fn split(self, bits: u64) -> (u64, i32) {
+        let (lead, field) = (1 << self.fraction, (bits & (self.sign() - 1)) >> self.fraction);
+        let digits = bits & (lead - 1) | if field == 0 { 0 } else { lead };
+        (digits, field.max(1) as i32 - self.bias() - self.fraction as i32)
+    }
+}
+
+/// The exact value of the float in the lowest bits.
+pub fn decode(format: Format, bits: u64) -> f64 {
+    let layout = Layout::from(format);
+    let size = match (bits & (layout.sign() - 1)).cmp(&layout.top()) {
+        Ordering::Greater => f64::NAN,
+        Ordering::Equal if layout.has_infinity => f64::INFINITY,
+        _ => {
+            let (digits, exponent) = layout.split(bits);
+            libm::scalbn(digits as f64, exponent)
+        }
+    };
+    if bits & layout.sign() == 0 { size } else { -size }
 }
 
 /// The exact value of a float of any width.
 #[inline]
 pub fn widen(ty: Type, bits: u64) -> f64 {
     match ty {
-        Type::F16 => {
-            let fraction = (bits & 0x3ff) as f64;
-            let size = match (bits >> 10 & 0x1f) as i32 {
-                0 => libm::scalbn(fraction, -24),
-                31 if fraction == 0.0 => f64::INFINITY,
-                31 => f64::NAN,
-                exponent => libm::scalbn(fraction + 1024.0, exponent - 25),
-            };
-            if bits & 0x8000 == 0 { size } else { -size }
-        }
+        Type::F16 => decode(Format::F16, bits),
         Type::F32 => f32::from_bits(bits as u32).into(),
         _ => f64::from_bits(bits),
     }
+}
+
+#[inline]
+pub fn flush(ty: Type, bits: u64) -> u64 {
+    let layout = Layout::from(ty);
+    if bits & layout.top() == 0 { bits & layout.sign() } else { bits }
 }
 
 /// The nearest float of type `ty`.
 #[inline]
 pub fn narrow(ty: Type, x: f64) -> u64 {
     match ty {
-        _ if x.is_nan() => nan(ty),
+        _ if x.is_nan() => Layout::from(ty).nan(),
         Type::F16 => convert(ty, x, Rounding::NearestEven),
         Type::F32 => (x as f32).to_bits().into(),
         _ => x.to_bits(),
     }
 }
 
-pub fn convert(ty: Type, x: f64, rounding: Rounding) -> u64 {
-    let negative = x.is_sign_negative();
-    let fraction = x.to_bits() & ((1 << 52) - 1);
-    match (x.to_bits() >> 52 & 0x7ff) as i32 {
-        0 => encode(ty, negative, fraction, -1074, rounding),
-        0x7ff if fraction == 0 => u64::from(negative) << (ty.bits() - 1) | infinity(ty),
-        0x7ff => nan(ty),
-        exponent => encode(ty, negative, fraction | 1 << 52, exponent - 1075, rounding),
+pub fn convert(to: impl Into<Layout>, x: f64, rounding: Rounding) -> u64 {
+    let (to, negative) = (to.into(), x.is_sign_negative());
+    if x.is_nan() {
+        return to.nan();
     }
+    if x.is_infinite() {
+        return (u64::from(negative) * to.sign()) | to.top();
+    }
+    let (digits, exponent) = Layout::from(Type::F64).split(x.to_bits());
+    encode(to, negative, digits, exponent, rounding)
 }
 
 /// `±digits × 2^exponent`, rounded once.
-pub fn encode(ty: Type, negative: bool, digits: u64, exponent: i32, rounding: Rounding) -> u64 {
-    let sign = u64::from(negative) << (ty.bits() - 1);
+pub fn encode(to: impl Into<Layout>, negative: bool, digits: u64, exponent: i32, rounding: Rounding) -> u64 {
+    let to = to.into();
+    let (sign, fraction, bias) = (u64::from(negative) * to.sign(), to.fraction, to.bias());
     if digits == 0 {
         return sign;
     }
-    let fraction = fraction_bits(ty);
-    let bias = (infinity(ty) >> fraction >> 1) as i32;
     // The exponent of the result's leading place, which for a subnormal is that of the least normal.
     let leading = (exponent + digits.ilog2() as i32).max(1 - bias);
     let dropped = leading - fraction as i32 - exponent;
@@ -89,9 +145,9 @@ pub fn encode(ty: Type, negative: bool, digits: u64, exponent: i32, rounding: Ro
         kept + u64::from(up)
     };
     // The leading bit of `kept`, and a carry out of it, add to the exponent field.
-    let size = (((leading + bias - 1) as u64) << fraction) + kept;
+    let size = (((leading + bias - 1).min(2 * bias + 1) as u64) << fraction) + kept;
     let overflows = outward || rounding == Rounding::NearestEven;
-    sign | size.min(infinity(ty) - u64::from(!overflows))
+    sign | size.min(to.top() - u64::from(to.has_infinity && !overflows))
 }
 
 #[inline]

@@ -5,11 +5,13 @@
 
 mod float;
 mod math;
+pub mod quick;
+mod rounded;
 
 use std::cmp::Ordering;
 
 use self::float::{narrow, widen};
-use crate::{IntCmp, Pure, Rounding, Type};
+use crate::{Format, IntCmp, PackedOp, Pure, Rounding, Type};
 
 /// The bits of `op` on `args`. `from` is the type of the first operand and `to` that of the result.
 /// Operands that `op` does not have are ignored.
@@ -54,6 +56,10 @@ pub fn eval(op: Pure, from: Type, to: Type, args: [u64; 3]) -> u64 {
         LeadingZeros => u64::from(a.leading_zeros()).wrapping_sub(u64::from(64 - width)),
         TrailingZeros => a.trailing_zeros().min(width).into(),
         CountOnes => a.count_ones().into(),
+        CountUp if a >= b => 0,
+        CountUp => a + 1,
+        CountDown if a == 0 || a > b => b,
+        CountDown => a - 1,
 
         FAdd => narrow(to, x() + y()),
         FSub => narrow(to, x() - y()),
@@ -68,6 +74,12 @@ pub fn eval(op: Pure, from: Type, to: Type, args: [u64; 3]) -> u64 {
         Sqrt => narrow(to, libm::sqrt(x())),
         Round(rounding) => narrow(to, float::whole(x(), rounding)),
         Math(function) => math::eval(function, from, a, b),
+        Rounded { op, rounding, flush } => rounded::eval(op, rounding, flush, from, args),
+        Flush => float::flush(from, a),
+        Quick { function, flush } => {
+            narrow(to, quick::apply(function, flush, f32::from_bits(a as u32)).into())
+        }
+        Packed(op, format) => packed(op, format, a, b) | packed(op, format, a >> 16, b >> 16) << 16,
 
         Cmp(test) => compare(test, a.cmp(&b), signed(a).cmp(&signed(b))).into(),
         FCmp(test) => u64::from(match x().partial_cmp(&y()) {
@@ -81,6 +93,12 @@ pub fn eval(op: Pure, from: Type, to: Type, args: [u64; 3]) -> u64 {
 
         Bitcast | Trunc | ZeroExtend => a,
         SignExtend => signed(a) as u64,
+        Join => a | b << width,
+        Decode { format: Format::BF16, index } => a >> (16 * index) << 16,
+        Decode { format, index } => {
+            narrow(to, float::decode(format, a >> (format.bits() * u32::from(index))))
+        }
+        Encode(format, rounding) => float::convert(format, x(), rounding),
         FloatToFloat(Rounding::NearestEven) => narrow(to, x()),
         FloatToFloat(rounding) => float::convert(to, x(), rounding),
         FloatToInt { signed: true, rounding } => {
@@ -94,6 +112,17 @@ pub fn eval(op: Pure, from: Type, to: Type, args: [u64; 3]) -> u64 {
         IntToFloat { signed: false, rounding } => float::encode(to, false, a, 0, rounding),
     };
     bits & to.mask()
+}
+
+/// On the lowest floats of `a` and `b`.
+fn packed(op: PackedOp, format: Format, a: u64, b: u64) -> u64 {
+    let [x, y] = [a, b].map(|bits| float::decode(format, bits));
+    let result = match op {
+        PackedOp::Add => x + y,
+        PackedOp::Min => float::extreme(x, y, Ordering::Less),
+        PackedOp::Max => float::extreme(x, y, Ordering::Greater),
+    };
+    float::convert(format, result, Rounding::NearestEven)
 }
 
 #[inline]

@@ -64,7 +64,7 @@ fn single_precision_arithmetic_is_ieee() {
         for (op, result) in
             [(FAdd, a + b), (FMul, a * b), (FDiv, a / b), (Sqrt, a.sqrt())].into_iter().chain(exact_fma)
         {
-            let expected = if result.is_nan() { 0x7fc0_0000 } else { result.to_bits() };
+            let expected = if result.is_nan() { 0x7fff_ffff } else { result.to_bits() };
             assert_eq!(eval(op, F32, F32, args.map(u64::from)), expected.into(), "{op} {args:x?}");
         }
     }

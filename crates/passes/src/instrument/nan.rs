@@ -48,7 +48,7 @@ impl Rules<0> for Screen {
     fn inst(&mut self, w: &mut weaver::Weaver<0>, inst: &Inst) {
         let is_way_out = match inst.op {
             Op::Store(_) | Op::Atomic(_) => true,
-            Op::Pure(op) => op == Bitcast,
+            Op::Pure(op) => matches!(op, Bitcast | Encode(..)),
             _ => false,
         };
         if is_way_out {
@@ -77,11 +77,19 @@ impl Rules<1> for Nan {
         let mark = match inst.op {
             Op::Store(access) => return w.store_marks(access, args[0], w.type_of(args[1]), &marks[1..]),
             Op::Atomic(atomic) if atomic.op != AtomicOp::Load => {
-                let kept = if atomic.op == AtomicOp::Update(FAdd) { &read[..] } else { &[] };
+                let adds =
+                    matches!(atomic.op, AtomicOp::Update(FAdd | Rounded { .. } | Packed(PackedOp::Add, _)));
+                let kept = if adds { &read[..] } else { &[] };
                 let mark = w.fold(MaxU, Type::I64, &[kept, &marks[marks.len() - 1..]].concat());
                 return w.store_marks(cell(atomic), args[0], atomic.ty, &[mark]);
             }
-            Op::Pure(Bitcast | FNeg | FAbs | CopySign) => marks[0],
+            Op::Pure(Bitcast | FNeg | FAbs | CopySign | Flush | Encode(..)) => marks[0],
+            Op::Pure(Join) => w.fold(MaxU, Type::I64, &marks),
+            // The mark may be that of the float beside it.
+            Op::Pure(Decode { .. }) => {
+                let is_nan = any_nan(w, results);
+                w.only_if(is_nan, marks[0])
+            }
             Op::Pure(Select) => w.op(Select, &[args[0], marks[1], marks[2]]),
             Op::Pure(op) if w.type_of(results[0]).is_float() && w.type_of(args[0]).is_float() => {
                 self.arithmetic(w, op, inst, &marks)
@@ -113,6 +121,7 @@ impl Nan {
         let hash = w.with(ShrU, hash, 64 - HASH_BITS);
         let hash = w.with(Shl, hash, HASH_SHIFT);
         let ty = w.type_of(inst.results[0]);
+        let op = if let Rounded { op, .. } = op { op.plain() } else { op };
         let own = w.with(Or, hash, Mark::of(&mut self.0, Maker { op, from: ty, to: ty, site: inst.site }));
 
         let is_given = any_nan(w, &inst.args);

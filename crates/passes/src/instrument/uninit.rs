@@ -327,6 +327,13 @@ impl Weaver<'_> {
                 self.chosen_by(count, shadow)
             }
             Bitcast => [poisons[0], origin],
+            Join => [self.emit(Op::Pure(op), poisons, &[ty])[0], origin],
+            Decode { format, index } => {
+                let own = ((1 << format.bits()) - 1) << (format.bits() * u32::from(index));
+                let poison = self.with(And, poisons[0], own);
+                let [_, origin] = self.remaining(poison, origin);
+                self.all_undefined(origin, ty)
+            }
             ZeroExtend | SignExtend => [self.convert(op, poisons[0], ty), origin],
             Trunc => {
                 let poison = self.convert(op, poisons[0], ty);
