@@ -40,6 +40,8 @@ pub enum Reach {
     Whole,
     /// A launch is given the span as this argument.
     Argument(usize),
+    /// A launch may reach the buffer in another way.
+    Indirect,
     Unknown,
 }
 
@@ -55,6 +57,7 @@ pub fn of(call: &Call, objects: &Objects) -> Vec<Use> {
     };
     let place = |place: &Place, mode| match *place {
         Place::Buffer { buffer, span } => part(buffer, Some(span), mode, Reach::Whole),
+        Place::Host { address: 0, .. } => None,
         Place::Host { address, span } => {
             let span = Span { offset: span.offset.checked_add(address)?, ..span };
             let store = Store::Host(call.process);
@@ -76,7 +79,7 @@ pub fn of(call: &Call, objects: &Objects) -> Vec<Use> {
                 let id = value.as_ref()?.buffer()?;
                 part(id, None, declared(launch, index, id, objects), Reach::Argument(index))
             };
-            let indirect = all(&launch.indirect, Mode::Either, Reach::Unknown);
+            let indirect = all(&launch.indirect, Mode::Either, Reach::Indirect);
             launch.args.iter().enumerate().filter_map(argument).chain(indirect).collect()
         }
         Action::Copy { ref from, ref to, .. } => {
@@ -92,13 +95,11 @@ pub fn of(call: &Call, objects: &Objects) -> Vec<Use> {
         Action::Unmap { buffer, mapped: Some((span, MapAccess::ReadWrite | MapAccess::Replace)), .. } => {
             Vec::from_iter(mapped(buffer, span, Mode::Write))
         }
-        Action::Migrate { ref buffers, discard: true } => all(buffers, Mode::Write, Reach::Whole),
+        Action::Migrate { ref buffers, discard: true } | Action::Free(ref buffers) => {
+            all(buffers, Mode::Write, Reach::Whole)
+        }
         Action::Opaque(ref buffers) => all(buffers, Mode::Either, Reach::Unknown),
-        Action::Unmap { .. }
-        | Action::Migrate { .. }
-        | Action::Free(_)
-        | Action::Marker
-        | Action::Barrier => Vec::new(),
+        Action::Unmap { .. } | Action::Migrate { .. } | Action::Marker | Action::Barrier => Vec::new(),
     }
 }
 
@@ -152,6 +153,7 @@ pub fn each_named(op: &Op, mut visit: impl FnMut(Object)) {
         }
         // A callback is given an event that the program may have released.
         Op::Completed(_) | Op::CreateContext { .. } | Op::Extension { .. } | Op::Mark { .. } => {}
+        Op::CreateStream { .. } | Op::CreateEvent(_) | Op::Synchronize { .. } | Op::HostAccess { .. } => {}
     }
 }
 

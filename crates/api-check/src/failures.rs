@@ -3,6 +3,9 @@
 //! A failure alone is no finding: programs probe, retry, fall back and give up. It takes evidence, of two kinds.
 //! The source may show that the status is lost. Or the program may go on to use what the call failed to make,
 //! so a failure stays *open* until it is made good. A failure that follows from an open one is laid to that one.
+//!
+//! CUDA's runtime keeps a status that is lost for `cudaGetLastError`, so it is ignored only if the program ends
+//! without asking.
 
 use std::collections::VecDeque;
 use std::mem::discriminant;
@@ -10,7 +13,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use warptape_calls::{
-    Action, BufferId, Call, Command, ContextId, KernelId, Object, Op, ProcessId, ProgramId, Status, Value,
+    Action, BufferId, Call, Command, ContextId, Family, KernelId, Object, Op, ProcessId, ProgramId, Status,
+    Value, cuda,
 };
 use warptape_findings::{Finding, Severity};
 
@@ -51,6 +55,11 @@ enum Told {
     Doubt(Box<Finding>),
     /// A wrong call that the program noticed. It is an error if the program gets no further.
     Refusal(Box<Finding>),
+    /// It is due unless the program asks for the last error. A wrong call has been told as a warning.
+    Unasked {
+        finding: Box<Finding>,
+        is_wrong: bool,
+    },
     /// All that there is to say.
     All,
 }
@@ -64,6 +73,10 @@ impl Failures {
         witness: &mut dyn Witness,
     ) {
         let Made { call, site } = made;
+        if matches!(&*call.function, "cudaGetLastError" | "cudaPeekAtLastError") {
+            return self.of(call.process).for_each(Open::notice);
+        }
+        let is_cuda = cuda::owns(&call.function);
         let mut open = Open {
             call: call.clone(),
             site: site.clone(),
@@ -72,11 +85,13 @@ impl Failures {
             unwritten: buffers(&effects::of(call, objects), |mode| mode != Mode::Read).collect(),
             told: Told::All,
         };
-        let is_ours = witness.is_to_blame();
+        let is_ours = witness.is_to_blame()
+            || is_cuda && matches!(call.status, Status::Failed { code, .. } if cuda::is_blameless(code));
         // An error path releases and drains whatever may have been created.
         let is_cleaning_up = match call.op {
-            Op::Release { .. } => true,
-            Op::Finish(_)
+            Op::Release { .. } if !is_cuda => true,
+            Op::Release { .. }
+            | Op::Finish(_)
             | Op::Flush(_)
             | Op::Wait(_)
             | Op::Enqueue(Command { action: Action::Unmap { .. }, .. }) => {
@@ -86,13 +101,17 @@ impl Failures {
         };
         match misuse {
             Some(Misuse { mut finding, is_undefined }) => {
-                if open.handling.is_noticed() && !is_undefined {
+                finding.notes.push(format!("the call fails with {}", code(call)));
+                if open.can_be_asked_for() && !is_undefined {
+                    open.told = Told::Unasked { finding: Box::new(finding.clone()), is_wrong: true };
                     finding.severity = Severity::Warning;
-                    if open.handling == Handling::Seen {
+                } else if open.handling.is_noticed() && !is_undefined {
+                    let is_error = finding.severity == Severity::Error;
+                    finding.severity = Severity::Warning;
+                    if open.handling == Handling::Seen && is_error {
                         open.told = Told::Refusal(Box::new(finding.clone()));
                     }
                 }
-                finding.notes.push(format!("the call fails with {}", code(call)));
                 witness.report(finding);
             }
             None if is_ours || is_cleaning_up => {}
@@ -139,7 +158,7 @@ impl Failures {
         let severity = if is_caught { Severity::Warning } else { Severity::Error };
         cause.went_on(Made { call: &later.call, site: &later.site }, &what, severity, objects, witness);
         // What this call did not make is used in its turn, and that is more evidence against the first.
-        matches!(cause.told, Told::All) || later.handling.is_noticed()
+        matches!(cause.told, Told::All | Told::Unasked { .. }) || later.handling.is_noticed()
     }
 
     pub fn succeeded(&mut self, made: Made, uses: &[Use], objects: &Objects, witness: &mut dyn Witness) {
@@ -151,7 +170,8 @@ impl Failures {
         if self.open.is_empty() {
             return;
         }
-        self.open.retain(|open| !open.is_made_good_by(call, uses));
+        self.open
+            .retain(|open| matches!(open.told, Told::Unasked { .. }) || !open.is_made_good_by(call, uses));
         for open in self.of(call.process).filter(|open| !open.handling.is_noticed()) {
             let stale = buffers(uses, |mode| mode != Mode::Write).find(|root| open.unwritten.contains(root));
             if let Some(root) = stale {
@@ -193,6 +213,10 @@ impl Failures {
                 Told::Refusal(finding) => {
                     witness.report(Finding { severity: Severity::Error, count: 0, ..*finding });
                 }
+                Told::Unasked { mut finding, is_wrong } => {
+                    finding.notes.push("the program never asks `cudaGetLastError` about it".into());
+                    witness.report(Finding { count: u64::from(!is_wrong), ..*finding });
+                }
                 Told::Nothing
                     if open.handling == Handling::Stored && matches!(open.call.op, Op::Enqueue(_)) =>
                 {
@@ -212,6 +236,26 @@ impl Failures {
 }
 
 impl Open {
+    fn can_be_asked_for(&self) -> bool {
+        cuda::is_runtime(&self.call.function)
+            && (self.handling.is_lost() || self.handling == Handling::Stored)
+    }
+
+    /// The program has been given the last error.
+    fn notice(&mut self) {
+        if !cuda::is_runtime(&self.call.function) {
+            return;
+        }
+        self.handling = Handling::Seen;
+        self.told = match std::mem::replace(&mut self.told, Told::All) {
+            Told::Unasked { finding, is_wrong: true } if finding.severity == Severity::Error => {
+                Told::Refusal(finding)
+            }
+            Told::Unasked { .. } => Told::All,
+            told => told,
+        };
+    }
+
     /// Judges it by its source alone.
     fn judge_alone(&self, objects: &Objects, witness: &mut dyn Witness) -> Told {
         let call = &self.call;
@@ -225,9 +269,13 @@ impl Open {
         };
         let label = match self.handling {
             Handling::Overwritten => "the status is overwritten before it is looked at",
+            _ if !call.status_given => "the kernel does not run",
             _ => "the status is discarded",
         };
         let finding = self.finding(severity, "the program ignores that", label, Some(objects));
+        if self.can_be_asked_for() {
+            return Told::Unasked { finding: Box::new(finding), is_wrong: false };
+        }
         witness.report(finding.clone());
         if severity == Severity::Error { Told::All } else { Told::Doubt(Box::new(finding)) }
     }
@@ -316,7 +364,11 @@ fn code(call: &Call) -> &str {
 }
 
 fn is_query(call: &Call) -> bool {
-    call.function.starts_with("clGet")
+    let function = &call.function;
+    function.starts_with("clGet")
+        || cuda::owns(function)
+            && cuda::family(function) == Family::Query
+            && (function.contains("Get") || function.contains("Occupancy"))
 }
 
 fn argument_of(call: &Call) -> Option<(KernelId, u32)> {
@@ -334,7 +386,7 @@ fn kernel_of(call: &Call) -> Option<KernelId> {
 fn product(op: &Op) -> Option<Object> {
     Some(match *op {
         Op::CreateContext { .. } => Object::Context(ContextId::UNKNOWN),
-        Op::CreateQueue { queue, .. } => Object::Queue(queue),
+        Op::CreateQueue { queue, .. } | Op::CreateStream { queue, .. } => Object::Queue(queue),
         Op::CreateBuffer(ref buffer) => Object::Buffer(buffer.id),
         Op::CreateSampler { sampler, .. } => Object::Sampler(sampler),
         Op::CreateProgram { .. } => Object::Program(ProgramId::UNKNOWN),

@@ -5,6 +5,7 @@
 //! program holds, and every other table has a limit, past which findings are missed and never made up.
 
 mod arguments;
+mod cuda;
 mod effects;
 mod failures;
 mod handling;
@@ -127,8 +128,10 @@ impl<W: Witness> Checker<W> {
         failures.succeeded(made, &uses, objects, witness);
         order.call(made, &uses, objects, witness);
         objects.apply(made, &uses);
-        if let (Op::CreateBuffer(buffer), Some(name)) = (&call.op, &made.site.name) {
-            witness.name(buffer.id, name);
+        if let Op::CreateBuffer(buffer) = &call.op
+            && let Some(name) = objects.get(Object::Buffer(buffer.id)).and_then(|entity| entity.name())
+        {
+            witness.name(buffer.id, &name);
         }
         if let Op::Release { object: object @ (Object::Event(_) | Object::Queue(_)), .. } = call.op
             && !objects.is_held(object)

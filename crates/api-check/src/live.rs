@@ -23,6 +23,8 @@ pub type Visit = fn(&mut dyn FnMut(&mut Exchange));
 pub struct Exchange {
     /// From the recorder, for a launch.
     pub ticket: Option<Ticket>,
+    /// From the recorder, once it has listed the creation of a buffer: the host's name for that.
+    pub name: Option<Arc<str>>,
     /// From the device: the size that a refused argument should have had.
     pub parameter_size: Option<u64>,
     /// From the device: it has reported something that it cannot emulate.

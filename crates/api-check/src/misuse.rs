@@ -20,6 +20,9 @@ pub fn find(made: Made, objects: &Objects, witness: &mut dyn Witness) -> Option<
     if let Some(finding) = late.or_else(|| arguments::released(made, objects)) {
         return Some(Misuse { finding, is_undefined: true });
     }
+    if let Some(finding) = crate::cuda::misuse(made, objects) {
+        return Some(Misuse { finding, is_undefined: false });
+    }
     let finding = match &made.call.op {
         Op::SetArg { .. } => arguments::misfit(made, objects, witness),
         Op::Enqueue(Command { action: Action::Launch(launch), .. }) => {
@@ -42,10 +45,13 @@ fn released(Made { call, site }: Made, object: Object, objects: &Objects) -> Opt
     let entity = objects.get(object)?;
     let (release, when) = entity.released.as_ref()?;
     let (function, kind) = (&call.function, noun(object));
-    let mut finding = if matches!(call.op, Op::Release { .. }) && entity.process == call.process {
+    let releases =
+        matches!(call.op, Op::Release { .. } | Op::Enqueue(Command { action: Action::Free(_), .. }));
+    let mut finding = if releases && entity.process == call.process {
         let message = format!("{} is released once too often", objects.title(object));
         let mut finding = site.finding(Severity::Error, "double release", message, "released again here");
-        finding.help = Some(format!("each release needs the {kind}'s creation or a retain of its own"));
+        let help = format!("each release needs the {kind}'s creation or a retain of its own");
+        finding.help = Some(help).filter(|_| !entity.is_cuda);
         finding
     // A call that was under way when another thread or a callback released the object is listed after that.
     } else if entity.is_dead() && !entity.is_lent && *when <= call.entered {
@@ -54,7 +60,8 @@ fn released(Made { call, site }: Made, object: Object, objects: &Objects) -> Opt
     } else {
         return None;
     };
-    release.explain(&mut finding, "released here", "its last reference is released here");
+    let label = if entity.is_cuda { "released here" } else { "its last reference is released here" };
+    release.explain(&mut finding, "released here", label);
     entity.created.explain(&mut finding, "created here", "created here");
     Some(finding)
 }

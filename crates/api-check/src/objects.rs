@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use warptape_calls::{
-    Action, Backing, BufferId, BufferKind, Command, KernelId, Object, Op, ProcessId, Value,
+    Action, Backing, BufferId, BufferKind, Command, KernelId, Object, Op, ProcessId, Value, cuda,
 };
 use warptape_findings::{Finding, Severity};
 
@@ -36,6 +36,9 @@ pub struct Entity {
     pub released: Option<(Arc<Site>, u64)>,
     /// A callback will be given it, whether or not the program still holds it.
     pub is_lent: bool,
+    pub is_cuda: bool,
+    /// The program did not ask for it, and cannot release it.
+    is_implicit: bool,
     detail: Detail,
 }
 
@@ -54,6 +57,8 @@ pub struct Buffer {
     pub access: warptape_calls::Access,
     /// It is a root, and nothing can have given it contents.
     is_blank: bool,
+    /// The name of the module's variable that it is.
+    variable: Option<Arc<str>>,
 }
 
 #[derive(Clone)]
@@ -88,7 +93,7 @@ impl Entity {
     pub fn name(&self) -> Option<Arc<str>> {
         match &self.detail {
             Detail::Kernel(kernel) => Some(kernel.name.clone()),
-            Detail::Buffer(_) => self.created.name.clone(),
+            Detail::Buffer(buffer) => buffer.variable.clone().or_else(|| self.created.name.clone()),
             Detail::None => None,
         }
     }
@@ -128,7 +133,16 @@ impl Objects {
     /// ``buffer 3 (`d_in`)``
     pub fn title(&self, object: Object) -> String {
         let name = self.get(object).and_then(Entity::name).map(|name| format!(" (`{name}`)"));
-        format!("{} {}{}", noun(object), object.number(), name.unwrap_or_default())
+        format!("{} {}{}", self.noun(object), object.number(), name.unwrap_or_default())
+    }
+
+    /// In the words of its API.
+    pub fn noun(&self, object: Object) -> &'static str {
+        match (object, self.get(object).is_some_and(|entity| entity.is_cuda)) {
+            (Object::Queue(_), true) => "stream",
+            (Object::Program(_), true) => "module",
+            _ => noun(object),
+        }
     }
 
     /// Follows a call that succeeded.
@@ -145,6 +159,9 @@ impl Objects {
                 self.add_to(made, Object::Program(program), context)
             }
             &Op::CreateUserEvent { event, context } => self.add_to(made, Object::Event(event), context),
+            &Op::CreateStream { queue, .. } => self.add(made, Object::Queue(queue), None, Detail::None),
+            &Op::CreateEvent(event) => self.add(made, Object::Event(event), None, Detail::None),
+            Op::Synchronize { released } => released.iter().for_each(|&object| self.release(made, object)),
             Op::CreateBuffer(buffer) => self.add_buffer(made, buffer),
             Op::CreateKernels(kernels) => {
                 kernels.iter().for_each(|kernel| self.add_kernel(made, kernel, None))
@@ -205,6 +222,8 @@ impl Objects {
                 parent,
                 released: None,
                 is_lent: false,
+                is_cuda: cuda::owns(&made.call.function),
+                is_implicit: cuda::is_implicit(&made.call.function),
                 detail,
             },
         );
@@ -219,7 +238,9 @@ impl Objects {
         }
         let is_blank = new.backing == Backing::Fresh && new.kind == BufferKind::Plain;
         let (size, kind, access) = (new.size, new.kind.clone(), new.access);
-        let buffer = Buffer { size, root, offset: start, kind, access, is_blank };
+        let variable =
+            if let Backing::Variable { name } = &new.backing { Some(name.as_str().into()) } else { None };
+        let buffer = Buffer { size, root, offset: start, kind, access, is_blank, variable };
         self.add(made, Object::Buffer(new.id), Some(holder), Detail::Buffer(buffer));
     }
 
@@ -293,8 +314,8 @@ impl Objects {
         let mut places = BTreeMap::<_, Vec<_>>::new();
         for (&object, entity) in &self.entities {
             let is_users = matches!(entity.created.maker, Maker::User | Maker::Header);
-            if entity.references > 0 && entity.process == process && is_users {
-                places.entry((entity.created.identity(), noun(object))).or_default().push(object);
+            if entity.references > 0 && entity.process == process && is_users && !entity.is_implicit {
+                places.entry((entity.created.identity(), self.noun(object))).or_default().push(object);
             }
         }
         let note = |((_, noun), objects): ((_, &str), Vec<Object>)| {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use warptape_calls::{Call, Frame, Language, Op, SiteId, SourceLine};
+use warptape_calls::{Call, Frame, Language, Op, SiteId, SourceLine, cuda};
 use warptape_findings::{Finding, Kind, Location, Related, Severity};
 use warptape_model::Wrappers;
 
@@ -113,6 +113,8 @@ impl Site {
     pub fn handling(&self, call: &Call) -> Handling {
         match (&self.source, self.maker) {
             (_, Maker::Binding) => Handling::Raised,
+            // A launch by `<<<...>>>`.
+            _ if !call.status_given && cuda::is_runtime(&call.function) => Handling::Discarded,
             (Some(source), _) => handling::read(source, &call.function),
             (None, _) => Handling::Unknown,
         }

@@ -72,15 +72,17 @@ pub struct Launch {
     pub local: Vec<u64>,
     /// Empty for none.
     pub offset: Vec<u64>,
-    /// The arguments in force, one for each parameter; `None` where none has been set.
+    /// The arguments in force, one for each parameter; `None` where none has been set. A CUDA launch that was
+    /// refused for its dynamic shared memory has that as one more.
     pub args: Vec<Option<Value>>,
-    /// See [`crate::Op::SetIndirect`].
+    /// See [`crate::Op::SetIndirect`]. For CUDA, the variables that the kernel names, and the allocations that
+    /// it was seen to have pointers to.
     pub indirect: Vec<BufferId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Place {
-    /// The span counts from `address`.
+    /// The span counts from `address`. That is 0 for an upload whose bytes were taken when the call was made.
     Host { address: u64, span: Span },
     /// The span counts from the buffer's own start, also in a sub-buffer.
     Buffer { buffer: BufferId, span: Span },

@@ -43,7 +43,7 @@ const FAMILIES: [(Family, &str); 8] = [
 ];
 
 /// The least that shows kernels, buffers and the traffic between them.
-const CORE: [&str; 9] = [
+const CORE: [&str; 17] = [
     "clCreateBuffer",
     "clCreateKernel",
     "clSetKernelArg",
@@ -53,6 +53,14 @@ const CORE: [&str; 9] = [
     "clFinish",
     "clReleaseKernel",
     "clReleaseMemObject",
+    "cudaMalloc",
+    "__cudaRegisterFunction",
+    "cudaLaunchKernel",
+    "cudaMemcpy",
+    "cudaMemcpyAsync",
+    "cudaStreamSynchronize",
+    "cudaDeviceSynchronize",
+    "cudaFree",
 ];
 
 impl Hooks {

@@ -8,14 +8,15 @@
 //!   nothing created. A tape numbers across its processes, which never share an entity unless one forked.
 //! - **A failed call** is listed with its arguments, as far as they can be read, and changes nothing. What it
 //!   would have created has the number `UNKNOWN`.
-//! - **Completion** of a command shows in [`Command::blocking`], [`Op::Finish`], [`Op::Wait`] and
-//!   [`Op::Completed`], and in nothing else. The recorder's own commands and waits are not listed.
+//! - **Completion** of a command shows in [`Command::blocking`], [`Op::Finish`], [`Op::Wait`],
+//!   [`Op::Completed`] and [`Call::waits_for_device`], and in nothing else. The recorder's own commands and waits are not listed.
 //! - **Queries** are listed only when they fail or show completion, because programs poll them.
 //!
 //! Tapes hold these types in postcard, which goes by position. A released type changes only by gaining a
 //! variant at the end of an enum. Every string may hold a user's text, unescaped.
 
 mod command;
+pub mod cuda;
 mod hooks;
 mod ids;
 mod op;
@@ -31,7 +32,8 @@ pub use ids::{
     SamplerId, SiteId,
 };
 pub use op::{
-    Access, Backing, Buffer, BufferKind, Image, Kernel, Op, Origin, Param, Sampler, Space, Step, Value,
+    Access, Backing, Buffer, BufferKind, Image, Kernel, Op, Origin, Param, Sampler, Space, Step, StreamKind,
+    Value,
 };
 use serde::{Deserialize, Serialize};
 pub use site::{Frame, Language, Site, SourceLine};
@@ -73,6 +75,7 @@ pub struct Process {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Api {
     OpenCl,
+    Cuda,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -121,6 +124,16 @@ pub enum Status {
 impl Call {
     pub fn failed(&self) -> bool {
         matches!(self.status, Status::Failed { .. })
+    }
+
+    /// Whether it shows that all the commands of its process have completed.
+    pub fn waits_for_device(&self) -> bool {
+        self.status == Status::Ok
+            && match self.op {
+                Op::Synchronize { .. } => true,
+                Op::Release { .. } => cuda::frees_after_waiting(&self.function),
+                _ => false,
+            }
     }
 
     /// The launch that this call made, if it made one.

@@ -101,6 +101,34 @@ pub enum Op {
         text: String,
         after: bool,
     },
+    /// A queue of CUDA's, which runs its commands in order.
+    CreateStream {
+        queue: QueueId,
+        kind: StreamKind,
+    },
+    /// An event of CUDA's. It stands for the latest command that names it as its own, and is not waited for
+    /// before there is one.
+    CreateEvent(EventId),
+    /// Shows that every command has completed. A context or a module that ends takes `released` along.
+    Synchronize {
+        released: Vec<Object>,
+    },
+    /// No call: the host touched this byte of a buffer, where a command was not known to have completed. Its
+    /// function is `host`.
+    HostAccess {
+        buffer: BufferId,
+        offset: u64,
+        write: bool,
+    },
+}
+
+/// Commands and waits of the legacy stream follow all earlier commands of blocking streams, and the other way
+/// round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StreamKind {
+    Legacy,
+    Blocking,
+    NonBlocking,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -144,6 +172,8 @@ pub enum Backing {
     Part { parent: BufferId, offset: u64 },
     /// Another API's object, such as an OpenGL buffer.
     Foreign,
+    /// A module's variable, which starts with its initialiser.
+    Variable { name: String },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

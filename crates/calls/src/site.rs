@@ -62,8 +62,11 @@ impl Frame {
     pub fn is_library(&self) -> bool {
         const ROOTS: [&str; 6] =
             ["/usr/include/", "/usr/lib", "/lib/", "/lib64/", "/usr/local/include/", "/rustc/"];
-        const PARTS: [&str; 6] = [
+        const PARTS: [&str; 9] = [
             "/site-packages/",
+            "/include/cccl/",
+            "/usr/local/cuda",
+            "-linux/include/",
             "/dist-packages/",
             "/lib/python3",
             "/CL/",

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use warptape_engine::{Event, EventKind, Pace, Rewind, Run, Setup, Stop, Undefined, Waiting};
 use warptape_findings::{Check, Finding, Whereabouts};
-use warptape_launch::{Arg, LaunchState};
+use warptape_launch::{Arg, LaunchState, Surroundings};
 use warptape_passes::Probe;
 
 use crate::kernels::{Kernel, Kernels, Variant};
@@ -112,10 +112,15 @@ impl Emulator {
             Outcome { printed: log.printed.clone(), completed: stop == Stop::Finished, ..Outcome::default() };
         if outcome.completed && scene.run.setup().traces {
             let touched = |arg: &Arg| arg.view().map(|view| log.trace.within(view)).unwrap_or_default();
-            outcome.touched = Some(scene.launch.args.iter().map(touched).collect());
+            let Surroundings { buffers, variables, .. } = &scene.launch.surroundings;
+            let others =
+                buffers.iter().chain(variables.iter().map(|it| &it.1)).map(|view| log.trace.within(view));
+            outcome.touched = Some(scene.launch.args.iter().map(touched).chain(others).collect());
         }
         let gap = |what: &str, site| unsupported(&scene.module.debug, &scene.launch.kernel, what, site);
         for event in &log.events {
+            outcome.asserted |= matches!(event.kind, EventKind::Asserted(..));
+            outcome.trapped |= matches!(event.kind, EventKind::Trap);
             if checks.has(Check::Memory)
                 && let Some(mut finding) =
                     heap::finding(scene, event).or_else(|| memory::finding(scene, event))

@@ -47,6 +47,10 @@ pub struct Outcome {
     pub interrupted: Vec<Whereabouts>,
     /// Whether every work-item ran to its end.
     pub completed: bool,
-    /// What a launch that was traced, and ran to its end, did with each of its arguments.
+    /// Whether an assertion failed, and whether a trap was reached, whichever checks are on.
+    pub asserted: bool,
+    pub trapped: bool,
+    /// What a launch that was traced, and ran to its end, did with each of its arguments, and then with the
+    /// buffers and the variables of its surroundings.
     pub touched: Option<Vec<warptape_launch::Touched>>,
 }

@@ -67,9 +67,10 @@ impl Trace {
 
     /// What was done to the bytes of `view`, through whichever argument.
     pub fn within(&self, view: &BufferView) -> Touched {
-        let Some(kinds) = self.0.get(view.allocation) else { return Touched::default() };
+        let untouched = Touched { buffer: view.number, ..Touched::default() };
+        let Some(kinds) = self.0.get(view.allocation) else { return untouched };
         let [read, written, atomic] = kinds.each_ref().map(|pages| pages.ranges(view));
-        Touched { read, written, atomic }
+        Touched { read, written, atomic, ..untouched }
     }
 }
 

@@ -6,6 +6,8 @@ use std::ops::Range;
 /// is cut after [`Self::MAX_RANGES`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Touched {
+    /// The running number of the buffer.
+    pub buffer: Option<u64>,
     pub read: Vec<Range<u64>>,
     pub written: Vec<Range<u64>>,
     /// By atomics of any kind, which are in neither of the other lists.

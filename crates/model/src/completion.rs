@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warptape_calls::{Action, Command, LaunchId, QueueId};
+use warptape_calls::{Action, Command, LaunchId, QueueId, StreamKind};
 
 #[derive(Default)]
 pub struct Queues {
@@ -13,6 +13,7 @@ pub struct Queues {
     queue_of: FxHashMap<u64, QueueId>,
     out_of_order: FxHashSet<QueueId>,
     last_barrier: FxHashMap<QueueId, u64>,
+    streams: FxHashMap<QueueId, StreamKind>,
 }
 
 struct Pending {
@@ -31,11 +32,42 @@ impl Queues {
         };
     }
 
+    pub fn set_kind(&mut self, queue: QueueId, kind: StreamKind) {
+        self.streams.insert(queue, kind);
+    }
+
+    /// The last command that is pending on each stream that is `wanted`.
+    pub fn tails(&self, wanted: impl Fn(StreamKind) -> bool) -> Vec<u64> {
+        let last_before = |end| self.pending.range(..end).next_back().map(|(&key, _)| key);
+        let tails = std::iter::successors(last_before((QueueId(u64::MAX), u64::MAX)), |tail| {
+            last_before((tail.0, 0))
+        });
+        let tails = tails.filter(|(queue, _)| self.streams.get(queue).is_some_and(|&kind| wanted(kind)));
+        let mut events: Vec<_> = tails.map(|tail| tail.1).collect();
+        events.sort_unstable();
+        events
+    }
+
+    /// The commands of other streams that a stream waits for without being told to.
+    fn implied(&self, queue: QueueId) -> Vec<u64> {
+        match self.streams.get(&queue) {
+            Some(StreamKind::Legacy) => self.tails(|kind| kind == StreamKind::Blocking),
+            Some(StreamKind::Blocking) => self.tails(|kind| kind == StreamKind::Legacy),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn enqueue(&mut self, command: &Command, event: &crate::event::Event) {
         let queue = command.queue;
         let gathers = matches!(command.action, Action::Marker | Action::Barrier) && command.wait.is_empty();
         let pending = Pending {
-            waits: event.waits.iter().chain(self.last_barrier.get(&queue)).copied().collect(),
+            waits: event
+                .waits
+                .iter()
+                .chain(self.last_barrier.get(&queue))
+                .copied()
+                .chain(self.implied(queue))
+                .collect(),
             follows_all: gathers || !self.out_of_order.contains(&queue),
             enqueued: event.returned,
             launch: event.launch,
@@ -58,6 +90,7 @@ impl Queues {
             }
         }
         found.reverse();
+        found.extend(self.implied(queue));
         found
     }
 

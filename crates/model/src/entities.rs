@@ -63,6 +63,8 @@ pub struct Life {
     pub event: u64,
     pub handle: u64,
     pub released: bool,
+    /// The program did not ask for it, and cannot release it.
+    pub is_implicit: bool,
 }
 
 pub struct Program {

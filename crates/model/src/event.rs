@@ -154,7 +154,9 @@ impl Model {
         };
         let (kind, objects) = match &call.op {
             Op::CreateContext { context, .. } => (Kind::Create, vec![Object::Context(*context)]),
-            Op::CreateQueue { queue, .. } => (Kind::Create, vec![Object::Queue(*queue)]),
+            Op::CreateQueue { queue, .. } | Op::CreateStream { queue, .. } => {
+                (Kind::Create, vec![Object::Queue(*queue)])
+            }
             Op::CreateSampler { sampler, .. } => (Kind::Create, vec![Object::Sampler(*sampler)]),
             Op::CreateProgram { program, .. } => (Kind::Create, vec![Object::Program(*program)]),
             Op::CreateUserEvent { event, .. } => (Kind::Create, vec![Object::Event(*event)]),
@@ -197,6 +199,12 @@ impl Model {
             }
             Op::Flush(queue) | Op::SetQueueOrder { queue, .. } => (Kind::Other, vec![Object::Queue(*queue)]),
             Op::Extension { .. } => (Kind::Other, Vec::new()),
+            Op::CreateEvent(made) => (Kind::Other, vec![Object::Event(*made)]),
+            Op::Synchronize { .. } => {
+                (event.blocking, event.waits) = (true, self.queues.tails(|_| true));
+                (Kind::Wait, Vec::new())
+            }
+            Op::HostAccess { buffer, .. } => (Kind::Other, vec![Object::Buffer(*buffer)]),
         };
         objects.into_iter().for_each(|object| event.is_about(object));
         Event { kind, ..event }

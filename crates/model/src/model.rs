@@ -140,6 +140,7 @@ impl Model {
         let shown = match event.kind {
             _ if call.status != Status::Ok => Vec::new(),
             Kind::Wait => event.waits.clone(),
+            _ if call.waits_for_device() => self.queues.tails(|_| true),
             _ => event.blocking.then_some(event.number).into_iter().collect(),
         };
         self.events.push(event);
@@ -163,6 +164,7 @@ impl Model {
             event: event.number,
             handle: call.created.iter().find(|made| made.0 == object).map_or(0, |made| made.1),
             released: false,
+            is_implicit: warptape_calls::cuda::is_implicit(&call.function),
         };
         match &call.op {
             Op::CreateQueue { queue, out_of_order, .. } | Op::SetQueueOrder { queue, out_of_order } => {
@@ -187,14 +189,20 @@ impl Model {
                 kernels.iter().for_each(|it| self.create_kernel(it, life(Object::Kernel(it.id))))
             }
             Op::CloneKernel { kernel, .. } => self.create_kernel(kernel, life(Object::Kernel(kernel.id))),
-            Op::CreateUserEvent { event, .. } => {
+            Op::CreateStream { queue, kind } => self.queues.set_kind(*queue, *kind),
+            Op::Synchronize { released } => {
+                released.iter().for_each(|&object| self.set_released(object, true))
+            }
+            Op::CreateUserEvent { event, .. } | Op::CreateEvent(event) => {
                 self.held_events.insert(*event, life(Object::Event(*event)));
             }
             Op::Retain(object) => self.set_released(*object, false),
             Op::Release { object, remaining } => self.set_released(*object, *remaining == 0),
             Op::Enqueue(command) => {
                 if let Some(id) = command.event.filter(|&id| id != EventId::UNKNOWN) {
-                    self.held_events.insert(id, life(Object::Event(id)));
+                    // CUDA records an event again and again.
+                    let new = life(Object::Event(id));
+                    self.held_events.entry(id).and_modify(|old| old.event = new.event).or_insert(new);
                 }
                 self.enqueue(command, event);
             }

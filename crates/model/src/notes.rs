@@ -91,7 +91,7 @@ impl Model {
         let programs = self.programs.iter().map(|(&id, it)| (Object::Program(id), &it.life, 0));
         let events = self.held_events.iter().map(|(&id, life)| (Object::Event(id), life, 0));
         for (object, life, bytes) in buffers.chain(kernels).chain(programs).chain(events) {
-            if !life.released && has_exited(life) {
+            if !life.released && !life.is_implicit && has_exited(life) {
                 let Life { event, site, .. } = *life;
                 notes.add(Note { waste: Waste::Leak, event, object, site, count: 1, bytes }, site);
             }

@@ -60,7 +60,7 @@ impl Model {
         let whole = Span::linear(0, declared.size);
         match declared.backing {
             Backing::Copied { digest } => self.upload(id, &whole, digest, true, event),
-            Backing::Host { .. } => {
+            Backing::Host { .. } | Backing::Variable { .. } => {
                 let held = Held { state: State::Transferred, written: true, ..Held::default() };
                 self.write(id, &whole, held, None);
             }

@@ -11,6 +11,7 @@ mod optimize;
 mod pointers;
 mod promote;
 mod prune;
+mod reach;
 mod recursion;
 mod uses;
 
@@ -18,6 +19,7 @@ use warptape_ir::*;
 
 use crate::editor::Editor;
 pub use crate::instrument::{Maker, Mark, Probe, Sighting};
+pub use crate::reach::{Reach, reach};
 pub use crate::uses::{Uses, parameter_uses};
 
 /// Why a kernel cannot be prepared. The text completes "cannot emulate ...".

@@ -1,10 +1,11 @@
 //! The `api` check inside the program's process, and this side of its exchange with the virtual device.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use warptape_api_check::live::{Exchange, Visit};
 use warptape_api_check::{Checker, Witness};
-use warptape_calls::{Call, Consumer, ProgramId, Record};
+use warptape_calls::{BufferId, Call, Consumer, ProgramId, Record};
 use warptape_findings::Finding;
 use warptape_relay::Relay;
 
@@ -52,6 +53,10 @@ impl Witness for Live {
 
     fn notice(&mut self, why: &str) {
         self.relay.notice(why);
+    }
+
+    fn name(&mut self, _: BufferId, name: &Arc<str>) {
+        warptape_exchange(&mut |exchange| exchange.name = Some(name.clone()));
     }
 
     fn parameter_size(&mut self, _: ProgramId, _: &str, _: u32) -> Option<u64> {

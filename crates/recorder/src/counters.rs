@@ -8,21 +8,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use memmap2::MmapRaw;
-
-#[derive(Clone, Copy)]
-pub enum Series {
-    Process = 1,
-    Site,
-    Device,
-    Context,
-    Queue,
-    Buffer,
-    Sampler,
-    Program,
-    Kernel,
-    Event,
-    Launch,
-}
+pub use warptape_tape::tap::Series;
 
 /// The first word is the time at which recording began.
 type Words = [AtomicU64; Series::Launch as usize + 1];

@@ -16,3 +16,4 @@ mod opencl;
 mod peek;
 mod recorder;
 mod site;
+mod tap;

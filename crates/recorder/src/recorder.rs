@@ -23,6 +23,8 @@ static RECORDER: OnceLock<Option<Recorder>> = OnceLock::new();
 pub struct Recorder {
     pub config: Config,
     pub counters: Counters,
+    /// Set by CUDA's first call.
+    pub api: OnceLock<Api>,
     relay: &'static Relay,
     debugger: Option<Debugger>,
     tape: Option<Writer>,
@@ -75,6 +77,7 @@ impl Recorder {
             tape: config.tape.as_ref().map(|target| Writer::join(target.paths(), &control)).transpose()?,
             kernel_filter: config.kernel.as_deref().map(Regex::new).transpose().map_err(io::Error::other)?,
             sites: Sites::default(),
+            api: OnceLock::new(),
             stream: Lock::new(Stream { consumers, process: ProcessId::UNKNOWN }),
             pid: AtomicU32::new(0),
             broken: AtomicBool::new(false),
@@ -160,7 +163,12 @@ impl Recorder {
 
     /// Where the program is now. It must hold none of our locks, because Python may run destructors.
     pub fn site(&self) -> SiteId {
-        self.sites.here(|frames| {
+        self.site_at(None)
+    }
+
+    /// In a signal handler, `interrupted` is the instruction that was.
+    pub fn site_at(&self, interrupted: Option<usize>) -> SiteId {
+        self.sites.here(interrupted, |frames| {
             let id = SiteId(self.counters.next(Series::Site));
             self.emit(&Record::Site(warptape_calls::Site { id, frames }));
             id
@@ -209,7 +217,7 @@ impl Recorder {
                 id: stream.process,
                 pid,
                 command: env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
-                api: Api::OpenCl,
+                api: self.api.get().copied().unwrap_or(Api::OpenCl),
                 hooks: self.config.hooks.clone(),
             };
             self.deliver(&mut stream, &Record::Process(process));

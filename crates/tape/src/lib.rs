@@ -15,6 +15,7 @@ mod likeness;
 mod log;
 mod reader;
 pub mod recording;
+pub mod tap;
 mod writer;
 
 use std::io;

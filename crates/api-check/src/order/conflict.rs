@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use warptape_calls::Object;
+use warptape_calls::{BufferId, Object, cuda};
 use warptape_findings::{Finding, Kind, Severity};
 use warptape_launch::Touched;
 
 use super::history::{Access, Work};
-use crate::Witness;
 use crate::effects::{Mode, Reach, Store};
 use crate::objects::Objects;
+use crate::{Made, Witness};
 
 /// Of a rectangle, only this many rows are compared.
 const MAX_ROWS: usize = 1 << 16;
@@ -29,14 +29,13 @@ struct Side<'a> {
 
 impl<'a> Side<'a> {
     fn new(access: &'a Access, witness: &mut dyn Witness) -> Self {
-        let traced = match (&access.work.launch, access.used.reach) {
-            (Some(launch), Reach::Argument(index)) => launch
-                .trace
-                .get_or_init(|| witness.touched(launch.id))
-                .as_ref()
-                .and_then(|all| all.get(index)),
-            _ => None,
-        };
+        let traced = access.work.launch.as_ref().and_then(|launch| {
+            let all = launch.trace.get_or_init(|| witness.touched(launch.id)).as_ref()?;
+            match access.used.reach {
+                Reach::Argument(index) => all.get(index),
+                _ => all.iter().rfind(|touched| touched.buffer == Some(access.used.buffer.0)),
+            }
+        });
         Self { access, traced }
     }
 
@@ -47,7 +46,7 @@ impl<'a> Side<'a> {
     /// In order, from the start of the store.
     fn ranges(&self, touch: Touch) -> Box<dyn Iterator<Item = Range<u64>> + 'a> {
         let (span, mode) = (self.access.used.span, self.access.used.mode);
-        let Some(Touched { read, written, atomic }) = self.traced else {
+        let Some(Touched { read, written, atomic, .. }) = self.traced else {
             let does = touch == if mode == Mode::Read { Touch::Read } else { Touch::Write };
             return Box::new(span.rows(u64::MAX).filter(|_| does).into_iter().flatten().take(MAX_ROWS));
         };
@@ -94,6 +93,29 @@ fn title(work: &Work) -> String {
     }
 }
 
+/// For the host's access to a byte of a buffer, which is the byte `at` of the memory that `access` is to.
+pub fn with_host(
+    made: Made,
+    (buffer, offset, write): (BufferId, u64, bool),
+    access: &Access,
+    at: u64,
+    objects: &Objects,
+    witness: &mut dyn Witness,
+) -> Option<Finding> {
+    let (work, side) = (&access.work, Side::new(access, witness));
+    let clashes = |&touch: &Touch| {
+        (write || touch == Touch::Write) && side.ranges(touch).any(|range| range.contains(&at))
+    };
+    let did = side.verb([Touch::Write, Touch::Read].into_iter().find(clashes).filter(|_| side.is_exact())?);
+    let (does, memory) = (if write { "writes" } else { "reads" }, objects.title(Object::Buffer(buffer)));
+    let message = format!("the host {does} {memory} without waiting for {}, which {did} it", title(work));
+    let mut finding = made.site.finding(Severity::Error, "host", message, format!("{does} byte {offset}"));
+    work.site.explain(&mut finding, "unordered command", format!("{did} it, on stream {}", work.queue));
+    finding.help =
+        Some("the call returns before the work is done: synchronise with that stream first".into());
+    Some(Finding { kind: Kind::Unordered, ..finding })
+}
+
 pub fn between(
     pair: &[Access; 2],
     is_unsure: bool,
@@ -137,13 +159,15 @@ pub fn between(
     let severity = if is_exact && !is_unsure { Severity::Error } else { Severity::Warning };
     let (place, address) = old.site.identity();
     let key = place.map_or(address.to_owned(), |at| format!("{}:{}:{}", at.file, at.line, at.column));
+    let is_cuda = cuda::owns(&new.function);
+    let queue = if is_cuda { "stream" } else { "queue" };
     let mut finding =
-        new.site.finding(severity, &key, message, format!("{does} {bytes}, on queue {}", new.queue));
+        new.site.finding(severity, &key, message, format!("{does} {bytes}, on {queue} {}", new.queue));
     finding.kind = Kind::Unordered;
     if finding.location.is_none() {
         finding.notes.push(format!("they share {bytes}"));
     }
-    old.site.explain(&mut finding, "unordered command", format!("{did} them, on queue {}", old.queue));
+    old.site.explain(&mut finding, "unordered command", format!("{did} them, on {queue} {}", old.queue));
     if let Some(launch) = launch {
         (finding.kernel, finding.launch) = (Some(launch.kernel.to_string()), Some(launch.id.0));
     }
@@ -165,6 +189,9 @@ pub fn between(
         true => format!("queue {} runs its commands in any order", new.queue),
         false => "queues do not wait for each other".to_owned(),
     };
-    finding.help = Some(format!("{queues}: put the earlier command's event in the later one's wait list"));
+    finding.help = Some(match is_cuda {
+true => "these streams do not wait for each other: record an event after the earlier command, and have the later one's stream wait for it".into(),
+false => format!("{queues}: put the earlier command's event in the later one's wait list"),
+});
     Some(finding)
 }

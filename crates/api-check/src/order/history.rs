@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use warptape_calls::{Command, LaunchId, Object, QueueId};
+use warptape_calls::{BufferId, BufferKind, Command, LaunchId, Object, QueueId};
 
 use super::clock::{Chains, Clock, Tick};
 use super::conflict;
@@ -120,6 +120,32 @@ impl History {
             }
             accesses.push(new);
         }
+    }
+
+    /// Reports the latest command that the host's own access to a byte of a buffer conflicts with.
+    pub fn host_access(
+        &self,
+        made: Made,
+        (buffer, offset, write): (BufferId, u64, bool),
+        chains: &Chains,
+        objects: &Objects,
+        witness: &mut dyn Witness,
+    ) {
+        let Some(&BufferKind::Addressed { address, .. }) = objects.buffer(buffer).map(|it| &it.kind) else {
+            return;
+        };
+        let places = [
+            (Store::Host(made.call.process), address.saturating_add(offset)),
+            (Store::Buffer(buffer), offset),
+        ];
+        let finding = places.into_iter().find_map(|(store, at)| {
+            let mut pending =
+                self.stores.get(&store)?.iter().rev().filter(|access| !chains.is_complete(access.tick));
+            pending.find_map(|access| {
+                conflict::with_host(made, (buffer, offset, write), access, at, objects, witness)
+            })
+        });
+        finding.into_iter().for_each(|finding| witness.report(finding));
     }
 
     /// Reports the pairs that conflict: for each later command, once for each earlier site.

@@ -15,7 +15,7 @@ mod history;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warptape_calls::{Action, Call, Command, EventId, LaunchId, Object, Op, QueueId, Status};
+use warptape_calls::{Action, Call, Command, EventId, LaunchId, Object, Op, QueueId, Status, StreamKind};
 
 use crate::effects::Use;
 use crate::live::Trace;
@@ -38,6 +38,9 @@ pub struct Order {
     events: FxHashMap<EventId, Option<Point>>,
     held: Vec<Held>,
     history: History,
+    /// All the commands of CUDA's legacy stream, and of its blocking streams.
+    legacy: Clock,
+    blocking: Clock,
     has_given_up: bool,
     /// The program has had two queues, or one that is out of order.
     is_concurrent: bool,
@@ -48,6 +51,7 @@ pub struct Order {
 
 #[derive(Default)]
 struct Queue {
+    stream: Option<StreamKind>,
     out_of_order: bool,
     /// What every new command follows, and all of its commands.
     barrier: Clock,
@@ -110,6 +114,14 @@ impl Order {
                 self.finish(queue, call);
                 self.queues.entry(queue).or_default().out_of_order = out_of_order;
             }
+            Op::CreateStream { queue, kind } => {
+                self.is_concurrent |= !self.queues.is_empty();
+                self.queues.entry(queue).or_default().stream = Some(kind);
+            }
+            Op::HostAccess { buffer, offset, write } => {
+                self.history.host_access(made, (buffer, offset, write), &self.chains, objects, witness)
+            }
+            _ if call.waits_for_device() => self.complete(&self.chains.everything()),
             Op::Enqueue(ref command) => self.enqueue(made, command, uses, objects, witness),
             Op::CreateUserEvent { event, .. } => _ = self.events.insert(event, None),
             Op::SetUserEvent { event, status } => drop(self.set([event], status < 0)),
@@ -129,7 +141,9 @@ impl Order {
         }
         self.history.settle(objects, witness);
         // Commands may be held that name a dead buffer or a released queue.
-        if self.held.is_empty() && matches!(call.op, Op::CreateBuffer(_) | Op::CreateQueue { .. }) {
+        if self.held.is_empty()
+            && matches!(call.op, Op::CreateBuffer(_) | Op::CreateQueue { .. } | Op::CreateStream { .. })
+        {
             self.history.sweep(objects);
             self.queues.retain(|_, queue| !queue.is_released);
         }
@@ -218,7 +232,14 @@ impl Order {
     fn start(&mut self, command: Held) -> Point {
         let Held { work, uses, event, after: mut point, bars, .. } = command;
         let queue = self.queues.entry(work.queue).or_default();
+        let kinds = match queue.stream {
+            Some(StreamKind::Legacy) => Some((&mut self.legacy, &self.blocking)),
+            Some(StreamKind::Blocking) => Some((&mut self.blocking, &self.legacy)),
+            _ => None,
+        };
+        kinds.iter().for_each(|(_, others)| point.clock.join(others));
         let tick = self.chains.append(&mut point.clock);
+        kinds.into_iter().for_each(|(own, _)| own.join(&point.clock));
         if !point.has_failed {
             self.history.add(&work, tick, &point.clock, &uses, &self.chains);
         }
@@ -284,6 +305,11 @@ impl Order {
         }
         if let Some(all) = self.queues.get_mut(&id).map(|queue| std::mem::take(&mut queue.all)) {
             self.complete(&all);
+        }
+        match self.queues.get(&id).and_then(|queue| queue.stream) {
+            Some(StreamKind::Legacy) => self.chains.complete(&self.blocking),
+            Some(StreamKind::Blocking) => self.chains.complete(&self.legacy),
+            _ => {}
         }
     }
 

@@ -14,7 +14,9 @@ mod wrappers;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use warptape_calls::{BufferId, Call, Consumer, Frame, KernelId, Language, Op, Record, Site, SiteId, Value};
+use warptape_calls::{
+    Backing, Buffer, BufferId, Call, Consumer, Frame, KernelId, Language, Op, Record, Site, SiteId, Value,
+};
 
 use statement::{Statement, Target};
 pub use wrappers::{Wrapper, Wrappers};
@@ -60,6 +62,9 @@ impl Names {
 
     fn call(&mut self, call: &Call) {
         match &call.op {
+            Op::CreateBuffer(Buffer { id, backing: Backing::Variable { name }, .. }) => {
+                self.buffers.insert(*id, name.as_str().into());
+            }
             Op::CreateBuffer(buffer) => {
                 let find =
                     || self.wrappers.variable(self.sites.get(&call.site)?, &call.function).map(Arc::from);

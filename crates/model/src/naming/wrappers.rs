@@ -18,7 +18,9 @@ pub struct Wrapper {
 const BUILT_IN: &str = "ocl_create_read_buffer:3 ocl_create_write_buffer:3 ocl_create_read_write_buffer:3 \
     ocl_pin_read_buffer_async:5 ocl_pin_write_buffer_async:5 cudaMalloc:1 cudaMallocAsync:1 \
     cudaMallocManaged:1 cudaMallocPitch:1 cudaMallocHost:1 cudaHostAlloc:1 cuMemAlloc:1 cuMemAllocAsync:1 \
-    cuMemAllocManaged:1 cuMemAllocPitch:1";
+    cuMemAllocManaged:1 cuMemAllocPitch:1 cudaMalloc3D:1 cudaMallocFromPoolAsync:1 cudaHostRegister:1 \
+    cudaMallocArray:1 cudaMalloc3DArray:1 cuMemAllocFromPoolAsync:1 cuMemAllocHost:1 cuMemHostAlloc:1 \
+    cuMemHostRegister:1 cuArrayCreate:1 cuArray3DCreate:1";
 
 impl FromStr for Wrapper {
     type Err = String;

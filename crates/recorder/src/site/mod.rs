@@ -3,6 +3,7 @@
 //! Addresses are remembered, so a library that is loaded where another was unloaded is misnamed.
 
 mod native;
+mod nvcc;
 mod python;
 mod source;
 
@@ -34,18 +35,20 @@ struct Stack {
 
 impl Sites {
     /// `introduce` is given the frames of a stack that has no number yet.
-    pub fn here(&self, introduce: impl FnOnce(Vec<Frame>) -> SiteId) -> SiteId {
+    pub fn here(&self, interrupted: Option<usize>, introduce: impl FnOnce(Vec<Frame>) -> SiteId) -> SiteId {
         let mut native = Vec::with_capacity(MAX_DEPTH);
         let mut python = Vec::new();
         // Whether all the frames so far are known to hold no lock that a Python thread could be waiting for.
         let mut lock_free = true;
         let mut tried_python = false;
         let visit = |frame: &backtrace::Frame| {
-            let address = frame.ip() as usize;
+            // Every other address is one that a call returns to, and is looked up by the byte before it.
+            let address = frame.ip() as usize + usize::from(interrupted == Some(frame.ip() as usize));
             let role = self.native.role(address);
             match role {
                 Role::Ours if native.is_empty() => return true,
-                Role::Start => return false,
+                // A signal handler is called by the C library, which may also be what it interrupted.
+                Role::Start => return interrupted.is_some() && native.is_empty(),
                 Role::Interpreter if !tried_python => {
                     tried_python = true;
                     python = python::stack(lock_free);
@@ -67,7 +70,9 @@ impl Sites {
             return id;
         }
         let native = stack.native.iter().flat_map(|&address| self.native.frames(address));
-        let id = introduce(native.chain(python.into_iter().map(python::Place::into_frame)).collect());
+        let mut frames = native.chain(python.into_iter().map(python::Place::into_frame)).collect();
+        nvcc::strip(&mut frames);
+        let id = introduce(frames);
         let mut known = self.known.lock();
         if known.len() >= MAX_REMEMBERED {
             known.clear();
