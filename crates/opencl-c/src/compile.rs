@@ -9,7 +9,7 @@ use warptape_ir::Module;
 
 use crate::cache::{self, Key};
 use crate::stage::{Declarations, Job, View, normalise};
-use crate::{BuildError, Built, Clang, SOURCE_NAME, Unit, find_clang, text};
+use crate::{BuildError, Built, Clang, SOURCE_NAME, Unit, find_clang, renumber, text};
 
 /// How many modules a process remembers. Test suites build the same few programs over and over.
 const REMEMBERED: usize = 32;
@@ -53,8 +53,7 @@ fn link(clang: &Clang, units: &[Unit]) -> Result<Built, BuildError> {
     let mut log = String::new();
     let mut files = Vec::new();
     for (number, unit) in units.iter().enumerate() {
-        let prepared = prepare(unit);
-        let (mut ir, warnings) = translate(clang, &prepared)?;
+        let (mut ir, warnings) = translate(clang, &prepare(unit))?;
         // Each unit's string needs a name of its own, or its lines would be shown from another's text.
         let name = if number == 0 { SOURCE_NAME.to_owned() } else { format!("<source {}>", number + 1) };
         if number > 0 {
@@ -63,7 +62,7 @@ fn link(clang: &Clang, units: &[Unit]) -> Result<Built, BuildError> {
         }
         texts.push(ir);
         log += &warnings;
-        files.push((name, prepared));
+        files.push((name, unit));
     }
     let texts: Vec<_> = texts.iter().map(String::as_str).collect();
     let mut module = warptape_llvm::read(&texts).map_err(|error| match error {
@@ -71,18 +70,23 @@ fn link(clang: &Clang, units: &[Unit]) -> Result<Built, BuildError> {
         gap => BuildError::Unsupported(gap.to_string()),
     })?;
     attach_texts(&mut module, &files);
+    renumber::apply(&mut module.debug);
     let module = warptape_ir::validate(module).map_err(|error| BuildError::Unsupported(error.to_string()))?;
     Ok(Built { module: Arc::new(module), log })
 }
 
-/// The unit as clang gets it. Lines count from the start of the text that we hold, so `#line` goes, unless
-/// the program could tell.
+/// Whether the program could tell that its `#line` directives were taken out.
+fn needs_line_directives(unit: &Unit) -> bool {
+    let headers = unit.headers.iter().map(|header| &header.text[..]);
+    headers.chain([&unit.source[..], unit.options.as_bytes()]).any(text::reads_its_place)
+}
+
+/// The unit as clang gets it. clang's lines must count from the start of the text that we hold, so `#line`
+/// goes if it can, and [`renumber`] applies it afterwards.
 fn prepare(unit: &Unit) -> Unit {
+    let keep_lines = needs_line_directives(unit);
     let mut unit = unit.clone();
-    let headers = unit.headers.iter_mut().map(|header| &mut header.text);
-    let texts: Vec<_> = headers.chain([&mut unit.source]).collect();
-    let keep_lines = text::reads_its_place(unit.options.as_bytes())
-        || texts.iter().any(|text| text::reads_its_place(text));
+    let texts = unit.headers.iter_mut().map(|header| &mut header.text).chain([&mut unit.source]);
     for text in texts {
         *text = text::clean(text);
         if !keep_lines && let Cow::Owned(changed) = text::without_line_directives(text) {
@@ -114,18 +118,20 @@ fn translate(clang: &Clang, unit: &Unit) -> Result<(String, String), BuildError>
     Ok(output)
 }
 
-fn attach_texts(module: &mut Module, units: &[(String, Unit)]) {
+fn attach_texts(module: &mut Module, units: &[(String, &Unit)]) {
+    let renumbered = units.iter().any(|(_, unit)| needs_line_directives(unit));
     for file in module.debug.files.values_mut() {
         let name = normalise(Path::new(&*file.name));
         let all = units.iter().flat_map(|(name, unit)| unit.headers().chain([(&name[..], unit.source())]));
-        let mut texts = all.filter(|(path, _)| normalise(Path::new(path)) == name).map(|(_, text)| text);
+        let named = all.filter(|(path, _)| normalise(Path::new(path)) == name);
+        let mut texts = named.map(|(_, text)| text::clean(text));
         let Some(first) = texts.next() else { continue };
         file.name = name.to_string_lossy().into();
-        // No line is better than a wrong one: the name may stand for two texts, or `#line` renumber it.
+        // No line is better than a wrong one: the name may stand for two texts, or clang have renumbered it.
         if texts.all(|other| other == first)
-            && matches!(text::without_line_directives(first), Cow::Borrowed(_))
+            && !(renumbered && matches!(text::without_line_directives(&first), Cow::Owned(_)))
         {
-            file.text = Some(text::readable(first).into());
+            file.text = Some(text::readable(&first).into());
         }
     }
 }

@@ -11,6 +11,7 @@ mod clang;
 mod compile;
 mod device;
 mod options;
+mod renumber;
 mod stage;
 mod text;
 mod unpack;

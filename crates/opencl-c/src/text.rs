@@ -40,6 +40,7 @@ pub fn reads_its_place(text: &[u8]) -> bool {
 /// Empties the lines that are a `#line` directive or a preprocessor's line marker. It borrows if there are none.
 pub fn without_line_directives(text: &[u8]) -> Cow<'_, [u8]> {
     let lines = || text.split(|&byte| byte == b'\n');
+    let is_line_directive = |line: &[u8]| line_directive(line).is_some();
     if !lines().any(is_line_directive) {
         return Cow::Borrowed(text);
     }
@@ -47,9 +48,17 @@ pub fn without_line_directives(text: &[u8]) -> Cow<'_, [u8]> {
     Cow::Owned(kept.join(&b'\n'))
 }
 
-fn is_line_directive(line: &[u8]) -> bool {
-    let Some(rest) = line.trim_ascii().strip_prefix(b"#").map(<[u8]>::trim_ascii_start) else { return false };
+/// The number that a `#line` directive or a line marker gives the next line, and the file if it names one.
+pub fn line_directive(line: &[u8]) -> Option<(usize, Option<String>)> {
+    let rest = line.trim_ascii().strip_prefix(b"#")?.trim_ascii_start();
     let rest = rest.strip_prefix(b"line").unwrap_or(rest).trim_ascii_start();
     // A line that opens or closes a comment, or goes on in the next, has more than a directive in it.
-    rest.first().is_some_and(u8::is_ascii_digit) && !rest.contains(&b'*') && !rest.ends_with(b"\\")
+    if !rest.first()?.is_ascii_digit() || rest.contains(&b'*') || rest.ends_with(b"\\") {
+        return None;
+    }
+    let (digits, rest) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let quoted = rest.trim_ascii_start().strip_prefix(b"\"");
+    let name = quoted.and_then(|quoted| Some(&quoted[..quoted.iter().position(|&byte| byte == b'"')?]));
+    let name = name.filter(|name| !name.is_empty()).map(|name| readable(name).replace("\\\\", "\\"));
+    Some((readable(digits).parse().unwrap_or(usize::MAX), name))
 }

@@ -29,11 +29,37 @@ fn positions_point_into_the_text() {
         &b"kernel void k(global int *p) {\n\n  atomic_inc(p);\n}"[..],
         b"\xef\xbb\xbfkernel void k(global int *p) { atomic_inc(p);\r\n}\r\n\0",
         b"kernel void k(global int *p) {\r\r/* caf\xe9 */\tatomic_inc(p);\r}",
-        b"#line 40 \"other.cl\"\nkernel void k(global int *p) {\n# 7\natomic_inc(p);\n}",
+        b"#line 40\nkernel void k(global int *p) {\n# 7\natomic_inc(p);\n}",
     ] {
         let found = atomics(&[unit("", "").with_source(source)]);
         assert_eq!(found, [("<source>".into(), Some("atomic_inc(p);".into()))]);
     }
+}
+
+#[test]
+fn a_line_directive_that_names_a_file_moves_the_lines_after_it() {
+    let source = r#"kernel void k(global int *p) {
+        atomic_add(p, 1);
+#line 40 "src/a.cl"
+        atomic_add(p, 2);
+# 1 "b.h" 1
+        atomic_add(p, 3);
+#line 7
+
+        atomic_add(p, 4);
+#line 40 "src/a.cl"
+        atomic_add(p, 5);
+#line 2000000000 "far.cl"
+        atomic_add(p, 6);
+    }"#;
+    let units = [unit(source, "")];
+    let module = build(&units).unwrap().module;
+    let blocks = module.functions.values().flat_map(|function| function.blocks.values());
+    let insts = blocks.flat_map(|block| &block.insts).filter(|inst| matches!(inst.op, Op::Atomic(_)));
+    let lines: Vec<_> = insts.map(|inst| module.debug.sites[inst.site].position.unwrap().line).collect();
+    assert_eq!(lines, [2, 40, 1, 8, 40, 13]);
+    let files = [("<source>", 1), ("<source>", 6), ("b.h", 3), ("b.h", 4), ("src/a.cl", 2), ("src/a.cl", 5)];
+    assert_eq!(atomics(&units), files.map(|(file, n)| (file.into(), Some(format!("atomic_add(p, {n});")))));
 }
 
 #[test]
