@@ -9,6 +9,7 @@ use warptape_findings::{Check, Finding, Whereabouts};
 use warptape_launch::{Arg, LaunchState, Surroundings};
 use warptape_passes::Probe;
 
+use crate::follow::{Followed, Leads, follow};
 use crate::kernels::{Kernel, Kernels, Variant};
 use crate::overflow::Wraps;
 use crate::race::Detector;
@@ -45,6 +46,18 @@ impl Emulator {
     /// A state that does not fit its kernel is reported as unsupported.
     pub fn run(&self, state: &mut LaunchState, control: &Control) -> Outcome {
         self.run_tracing(state, control, false)
+    }
+
+    /// Runs a launch on one thread and under no check, or says why it did not run to its end.
+    pub fn follow(
+        &self,
+        state: &mut LaunchState,
+        leads: Leads,
+        control: &Control,
+    ) -> Result<Followed, String> {
+        let Control { interrupt, groups_done } = control;
+        let pace = Pace { threads: 1, warm_up: self.warm_up, interrupt, groups_done };
+        follow(&self.kernels.get(&state.launch), state, leads, pace)
     }
 
     /// With `traces`, it also gives [`Outcome::touched`].

@@ -2,6 +2,7 @@
 
 mod barrier;
 mod emulator;
+mod follow;
 mod heap;
 mod kernels;
 mod memory;
@@ -17,6 +18,7 @@ mod uninit;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 pub use emulator::Emulator;
+pub use follow::{Followed, Leads, Writer};
 use warptape_findings::{Checks, Finding, Unsupported, Whereabouts};
 
 #[derive(Clone, Copy, Debug)]

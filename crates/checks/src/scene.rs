@@ -38,7 +38,7 @@ fn location_of(debug: &DebugInfo, position: Position, scope: Option<ScopeId>) ->
 }
 
 /// A site's line, then those of the calls that led to it.
-fn locations(debug: &DebugInfo, site: SiteId) -> impl Iterator<Item = Location> {
+pub fn locations(debug: &DebugInfo, site: SiteId) -> impl Iterator<Item = Location> {
     debug.chain(site).filter_map(|site| Some(location_of(debug, site.position?, site.scope)))
 }
 

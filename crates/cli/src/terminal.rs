@@ -37,6 +37,11 @@ pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()
     }
 }
 
+/// JSON that is safe on a terminal, with a final newline.
+pub fn json(value: &serde_json::Value) -> String {
+    warptape_report::escape_json(format!("{value:#}\n"))
+}
+
 /// `warptape: TEXT` on stderr.
 pub fn say(text: &str) {
     write(&format!("warptape: {}\n", text.lines().map(escape).collect::<Vec<_>>().join("\n  ")));

@@ -113,11 +113,11 @@ impl Sides<'_> {
     pub fn of(&self, operand: &Operand, description: &Description, tolerance: Tolerance) -> Difference {
         let found = self.compare(description.layout.clone(), tolerance);
         let first =
-            found.first.map(|(offset, recorded, replayed)| (operand.start() + offset, recorded, replayed));
+            found.first.map(|(offset, recorded, replayed)| (operand.start + offset, recorded, replayed));
         Difference { buffer: operand.buffer, parameter: description.name.clone(), first, ..found }
     }
 
-    fn compare(&self, layout: Option<Layout>, tolerance: Tolerance) -> Difference {
+    pub fn compare(&self, layout: Option<Layout>, tolerance: Tolerance) -> Difference {
         let element =
             layout.as_ref().map_or("bytes", |it| it.element().map_or("mixed", Element::name)).to_owned();
         let layout = layout.unwrap_or_else(|| Layout::of_scalar(BYTE));

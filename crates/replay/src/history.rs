@@ -96,8 +96,11 @@ impl History {
             definedness.bits_mut().copy_from_slice(&tape.read(stored)?);
             return Ok(definedness);
         }
-        let known = self.known(region.buffer);
-        Ok(known.map(|all| all.slice(range_of(region))).unwrap_or_default().definedness(len))
+        Ok(self.undefined(region).definedness(len))
+    }
+
+    pub(crate) fn undefined(&self, region: &Region) -> Undefined {
+        self.known(region.buffer).map(|all| all.slice(range_of(region))).unwrap_or_default()
     }
 
     pub fn is_defined(&self, region: &Region) -> bool {

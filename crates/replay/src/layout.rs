@@ -24,6 +24,22 @@ impl Layout {
         Self { stride: scalar.ty.bytes() as usize, fields: vec![(0, scalar)] }
     }
 
+    /// A complex number is two fields, and a `bf16` its bits.
+    pub fn of_element(element: Element) -> Self {
+        let parts = if element.is_complex() { 2 } else { 1 };
+        let width = element.size() / parts;
+        let ty = match width {
+            _ if element.is_integer() || element == Element::Bf16 => {
+                Type::int(8 * width as u32).unwrap_or(Type::I8)
+            }
+            2 => Type::F16,
+            4 => Type::F32,
+            _ => Type::F64,
+        };
+        let scalar = Scalar { ty, signed: element.name().starts_with('i') };
+        Self { stride: element.size(), fields: (0..parts).map(|part| (part * width, scalar)).collect() }
+    }
+
     /// The type of all its numbers, if they have one.
     pub fn element(&self) -> Option<Element> {
         use Element::*;

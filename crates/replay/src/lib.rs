@@ -6,6 +6,7 @@
 mod code;
 mod compare;
 mod device;
+mod diff;
 mod effects;
 mod emulate;
 mod extract;
@@ -21,6 +22,7 @@ use warptape_tape::Catalog;
 pub use code::Programs;
 pub use compare::{Comparison, Difference, Number, Tolerance, compare};
 pub use device::{Device, Ran};
+pub use diff::{Contrast, Differ, Mismatch, Pair};
 pub use emulate::{launch_state, settle};
 pub use extract::extract;
 pub use history::{History, each_launch};

@@ -19,6 +19,8 @@ pub struct Operand {
     pub range: Range<usize>,
     /// Where in those bytes an argument points.
     pub pointer: usize,
+    /// Where in its buffer those bytes start.
+    pub start: u64,
     /// An earlier operand has the same bytes.
     pub is_repeat: bool,
 }
@@ -55,12 +57,28 @@ pub fn operands(memory: &Memory) -> Vec<Operand> {
         let (region, range) = (region as usize, offset as usize..(offset + size) as usize);
         let is_repeat = covered[region].contains(&range);
         covered[region].push(range.clone());
-        all.push(Operand { role, buffer: buffer.0, region, range, pointer: start as usize, is_repeat });
+        all.push(Operand {
+            role,
+            buffer: buffer.0,
+            region,
+            range,
+            pointer: start as usize,
+            start: 0,
+            is_repeat,
+        });
     }
     for (region, (stored, covered)) in memory.inputs.regions.iter().zip(covered).enumerate() {
         for range in uncovered(covered, stored.before.size() as usize) {
-            let buffer = stored.buffer.0;
-            all.push(Operand { role: Role::Reached, buffer, region, range, pointer: 0, is_repeat: false });
+            let (buffer, start) = (stored.buffer.0, range.start as u64);
+            all.push(Operand {
+                role: Role::Reached,
+                buffer,
+                region,
+                range,
+                pointer: 0,
+                start,
+                is_repeat: false,
+            });
         }
     }
     all
@@ -82,9 +100,11 @@ impl Operand {
         Ok(tape.read_part(content, self.range.clone())?)
     }
 
-    /// Where in its buffer its bytes start.
-    pub fn start(&self) -> u64 {
-        if self.role == Role::Reached { self.range.start as u64 } else { 0 }
+    /// Its bytes from where it points.
+    pub fn ahead(&self) -> Self {
+        let (range, start) =
+            (self.range.start + self.pointer..self.range.end, self.start + self.pointer as u64);
+        Self { range, pointer: 0, start, ..self.clone() }
     }
 }
 

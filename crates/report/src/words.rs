@@ -16,6 +16,19 @@ pub fn escape(text: &str) -> String {
     safe
 }
 
+/// JSON lets through some of the characters that terminals act on.
+pub fn escape_json(json: String) -> String {
+    let is_risky = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if json.is_ascii() && !json.as_bytes().contains(&0x7f) {
+        return json;
+    }
+    let mut text = String::with_capacity(json.len());
+    for c in json.chars() {
+        if is_risky(c) { text += &format!("\\u{:04x}", u32::from(c)) } else { text.push(c) }
+    }
+    text
+}
+
 /// `4,096`
 pub fn thousands(number: u64) -> String {
     match number {

@@ -26,7 +26,7 @@ pub use entry::{
     About, Argument, Begun, Code, Entry, Form, Inputs, Omission, Outputs, Part, Program, Region, Shape, View,
 };
 pub use frame::Ending;
-pub use likeness::Likeness;
+pub use likeness::{Likeness, Version};
 pub use log::{Refusal, WriteError};
 pub use reader::Tape;
 pub use writer::{Pieces, Sealed, Writer};

@@ -15,22 +15,43 @@ pub struct Likeness<'a> {
     names: [HashMap<u64, Option<Name>>; 2],
 }
 
+/// Bytes of a content, from `start` on.
+#[derive(Clone, Copy)]
+pub struct Version {
+    pub content: Content,
+    /// What they were before, if only changes count.
+    pub earlier: Option<Content>,
+    pub start: usize,
+}
+
 impl<'a> Likeness<'a> {
     pub fn new(tapes: [&'a Tape; 2]) -> Self {
         Self { tapes, names: Default::default() }
     }
 
-    /// The sorted parts of `len` bytes that may differ, given where those start in each content. They are all
-    /// of them if the two are cut into blocks at different places.
-    pub fn unequal(&mut self, sides: [(Content, usize); 2], len: usize) -> Result<Vec<Range<usize>>, Error> {
-        let lead = sides[0].1 % BLOCK_BYTES;
-        if len == 0 || lead != sides[1].1 % BLOCK_BYTES {
-            return Ok((len > 0).then_some(0..len).into_iter().collect());
+    /// The sorted parts of `len` bytes that may differ, without the blocks that neither side has changed. They
+    /// are all of them if the two are cut into blocks at different places. An error comes with its tape's index.
+    pub fn unequal(&mut self, sides: [Version; 2], len: usize) -> Result<Vec<Range<usize>>, (usize, Error)> {
+        let lead = sides[0].start % BLOCK_BYTES;
+        if len == 0 || sides.iter().all(|side| side.earlier == Some(side.content)) {
+            return Ok(Vec::new());
+        } else if lead != sides[1].start % BLOCK_BYTES {
+            return Ok(std::iter::once(0..len).collect());
         }
-        let blocks = |side: usize| self.tapes[side].blocks(sides[side].0, sides[side].1..sides[side].1 + len);
+        let blocks = |side: usize, content| {
+            self.tapes[side]
+                .blocks(content, sides[side].start..sides[side].start + len)
+                .map_err(|it| (side, it))
+        };
+        let now = [blocks(0, sides[0].content)?, blocks(1, sides[1].content)?];
+        let earlier =
+            |side: usize| sides[side].earlier.map_or(Ok(Vec::new()), |content| blocks(side, content));
+        let earlier = [earlier(0)?, earlier(1)?];
         let mut parts: Vec<Range<usize>> = Vec::new();
-        for (index, (ours, theirs)) in blocks(0)?.into_iter().zip(blocks(1)?).enumerate() {
-            if self.name(0, ours)? != self.name(1, theirs)? {
+        for index in 0..now[0].len() {
+            let is_changed = (0..2).any(|side| earlier[side].get(index) != Some(&now[side][index]));
+            let mut name = |side: usize| self.name(side, now[side][index]).map_err(|it| (side, it));
+            if is_changed && name(0)? != name(1)? {
                 let [from, to] =
                     [index, index + 1].map(|it| (it * BLOCK_BYTES).saturating_sub(lead).min(len));
                 match parts.last_mut() {

@@ -2,6 +2,7 @@
 
 mod check;
 mod diagrams;
+mod diff;
 mod doctor;
 mod extract;
 mod gdb;
@@ -38,6 +39,8 @@ pub enum Command {
     Print(print::Print),
     /// Sum a buffer, and say whether a reduction's result agrees
     Checksum(print::Checksum),
+    /// Find the first launch at which two runs of a program differ
+    Diff(diff::Diff),
     /// Debug a program on its real device in gdb, with commands for its kernels and buffers
     Gdb(gdb::Gdb),
     /// What `gdb` starts, to hold the model
@@ -61,6 +64,7 @@ impl Command {
             Self::Extract(extract) => extract.execute(),
             Self::Print(print) => print.execute(),
             Self::Checksum(checksum) => checksum.execute(),
+            Self::Diff(diff) => diff.execute(),
             Self::Gdb(gdb) => gdb.execute(),
             Self::GdbServer(options) => crate::gdb::server::serve(options),
             Self::Doctor => doctor::execute(),

@@ -150,8 +150,7 @@ impl Choice {
         for is_same in [|a: &str, b: &str| a == b, str::eq_ignore_ascii_case] {
             let is_wanted = |name: Option<&str>| name.is_some_and(|name| is_same(name, wanted));
             if let Some((description, operand)) = all.iter().find(|it| is_wanted(it.0.name.as_deref())) {
-                let range = operand.range.start + operand.pointer..operand.range.end;
-                return Ok((description, Operand { range, ..operand.clone() }));
+                return Ok((description, operand.ahead()));
             }
             let mut found: Vec<_> = (all.iter().filter(|it| !it.1.is_repeat))
                 .filter(|it| Some(it.1.buffer) == number || is_wanted(host_name(&it.1, names)))

@@ -1,6 +1,7 @@
 //! Runs the real binary on real programs.
 
 mod api;
+mod data;
 mod faults;
 mod gdb;
 mod installation;

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use warptape_calls::{BufferId, BufferKind, KernelId, LaunchId, Object, Origin, ProgramId, SiteId, Status};
+use warptape_report::escape_json;
 
 use super::query::{Query, Topic};
 use crate::entities::{Life, Traffic, Use};
@@ -22,7 +23,7 @@ impl Model {
             Topic::Summary | Topic::Notes => self.note_json(number, &notes[number as usize - 1]),
         };
         Ok(match query.topic {
-            Topic::Summary => safe(format!("{:#}\n", self.summary_json())),
+            Topic::Summary => escape_json(format!("{:#}\n", self.summary_json())),
             _ => array(self.select_all(query)?.into_iter().map(element)),
         })
     }
@@ -176,18 +177,5 @@ pub fn array(elements: impl Iterator<Item = Value>) -> String {
         text += if text.len() == 1 { "\n" } else { ",\n" };
         text += &element.to_string();
     }
-    safe(text + "\n]\n")
-}
-
-/// JSON lets through some of the characters that terminals act on.
-fn safe(json: String) -> String {
-    let is_risky = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if json.is_ascii() && !json.as_bytes().contains(&0x7f) {
-        return json;
-    }
-    let mut text = String::with_capacity(json.len());
-    for c in json.chars() {
-        if is_risky(c) { text += &format!("\\u{:04x}", u32::from(c)) } else { text.push(c) }
-    }
-    text
+    escape_json(text + "\n]\n")
 }
