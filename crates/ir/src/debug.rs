@@ -47,6 +47,8 @@ pub struct Position {
 pub struct Site {
     pub opcode: Arc<str>,
     pub position: Option<Position>,
+    /// Where the instruction itself is written, if the module has that text among its files, as PTX does.
+    pub listing: Option<Position>,
     pub scope: Option<ScopeId>,
     /// An earlier site: the call that this copy of the instruction was inlined at.
     pub inlined_at: Option<SiteId>,

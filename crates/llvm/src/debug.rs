@@ -65,7 +65,7 @@ impl<'t, 'p> DebugReader<'t, 'p> {
     fn push_site(&mut self, opcode: &'t str, at: Location, signed: bool) -> SiteId {
         let opcode = self.opcodes.entry(opcode).or_insert_with(|| opcode.into()).clone();
         let Location { position, scope, inlined_at } = at;
-        self.info.sites.push(Site { opcode, position, scope, inlined_at, signed })
+        self.info.sites.push(Site { opcode, position, listing: None, scope, inlined_at, signed })
     }
 
     /// `file:line:column: `, or nothing where that is not known.

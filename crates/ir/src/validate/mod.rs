@@ -115,6 +115,7 @@ fn check_kernel(module: &Module, kernel: &Kernel) -> Checked {
 fn check_debug(debug: &DebugInfo) -> Checked {
     for (id, site) in debug.sites.iter() {
         exists(&debug.files, site.position.map(|at| at.file))?;
+        exists(&debug.files, site.listing.map(|at| at.file))?;
         exists(&debug.scopes, site.scope)?;
         require(site.inlined_at < Some(id), "a site is inlined at a later one")?;
     }

@@ -1,0 +1,194 @@
+//! Finds the PTX in a module's image: a fatbin, a cubin or plain text.
+//!
+//! A fatbin is a header and then entries, each with a header of its own and a payload that may be compressed.
+//! A cubin is an ELF file, which holds PTX only if it was assembled with line information.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::io::Read;
+
+use crate::MAX_TEXT_BYTES;
+
+/// What the struct starts with that the runtime is given. A pointer to the fatbin lies eight bytes into it.
+pub const WRAPPER_MAGIC: u32 = 0x4662_43b1;
+pub const MAGIC: u32 = 0xba55_ed50;
+const ELF_MAGIC: &[u8] = b"\x7fELF";
+
+const PTX: u64 = 1;
+const CUBIN: u64 = 2;
+const LZ4: u64 = 0x2000;
+const ZSTD: u64 = 0x8000;
+/// Of several entries, a driver takes the newest that its device can run. This stands for the device.
+const NEWEST_TARGET: u64 = 90;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "the module holds machine code but no PTX; have nvcc keep it, with `-arch=sm_75` or \
+         `-gencode arch=compute_75,code=compute_75`, and without `-rdc`"
+    )]
+    NoPtx,
+    #[error("the module's image is broken at byte {offset}: {what}")]
+    Broken { offset: u64, what: String },
+}
+
+fn broken(offset: u64, what: impl Into<String>) -> Error {
+    Error::Broken { offset, what: what.into() }
+}
+
+fn part(image: &[u8], offset: u64, length: u64) -> Result<&[u8], Error> {
+    let rest = usize::try_from(offset).ok().and_then(|offset| image.get(offset..));
+    rest.and_then(|rest| rest.get(..usize::try_from(length).ok()?)).ok_or_else(|| {
+        broken(offset, format!("{length} bytes should follow, but it has {} in all", image.len()))
+    })
+}
+
+fn number(image: &[u8], offset: u64, bytes: u64) -> Result<u64, Error> {
+    Ok(part(image, offset, bytes)?.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+}
+
+/// The length of the fatbin that starts with these bytes.
+pub fn size(header: &[u8; 16]) -> Option<u64> {
+    let field = |offset, bytes| number(header, offset, bytes).ok();
+    field(8, 8)?.checked_add(field(6, 2)?).filter(|_| header.starts_with(&MAGIC.to_le_bytes()))
+}
+
+/// The length of a cubin, from which `read` gives so many bytes at an offset.
+pub fn elf_size(read: impl Fn(u64, u64) -> Option<Vec<u8>>) -> Option<u64> {
+    let header = read(0, 64).filter(|header| header.starts_with(ELF_MAGIC))?;
+    let field = |offset, bytes| number(&header, offset, bytes).ok();
+    let programs = field(32, 8)?.checked_add(field(54, 2)? * field(56, 2)?)?;
+    let (start, length) = (field(40, 8)?, field(60, 2)? * SECTION_BYTES);
+    let (table, mut end) = (read(start, length)?, programs.max(start.checked_add(length)?));
+    for index in 0..length / SECTION_BYTES {
+        let section = Section::read(&table, index * SECTION_BYTES).ok()?;
+        // Kinds from here on are NVIDIA's own, and some have a size but no bytes.
+        if section.kind != NO_BITS && section.kind < 0x7000_0000 {
+            end = end.max(section.offset.checked_add(section.size)?);
+        }
+    }
+    Some(end)
+}
+
+pub fn ptx_of(image: &[u8]) -> Result<String, Error> {
+    if image.starts_with(&MAGIC.to_le_bytes()) {
+        of_fatbin(image)
+    } else if image.starts_with(ELF_MAGIC) {
+        of_cubin(image)
+    } else if image.starts_with(&WRAPPER_MAGIC.to_le_bytes()) {
+        Err(broken(0, "it is a fatbin's wrapper, which only points to one"))
+    } else {
+        Ok(text_of(image))
+    }
+}
+
+fn text_of(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
+}
+
+struct Entry<'a> {
+    offset: u64,
+    kind: u64,
+    target: u64,
+    header: &'a [u8],
+    payload: &'a [u8],
+}
+
+impl<'a> Entry<'a> {
+    fn contents(&self) -> Result<Cow<'a, [u8]>, Error> {
+        let field = |offset, bytes| number(self.header, offset, bytes);
+        let flags = field(40, 8)?;
+        if flags & (LZ4 | ZSTD) == 0 {
+            return Ok(self.payload.into());
+        }
+        let (packed, size) = (field(16, 4)?, field(56, 8)?);
+        let fault = |what: String| broken(self.offset, what);
+        let packed =
+            self.payload.get(..packed as usize).ok_or_else(|| fault("an entry is cut short".into()))?;
+        // No byte of LZ4 stands for more than 255.
+        if size > MAX_TEXT_BYTES as u64 || flags & LZ4 != 0 && size > packed.len() as u64 * 255 {
+            return Err(fault(format!("an entry claims to unpack to {size} bytes")));
+        }
+        let mut bytes = Vec::new();
+        let unpacked = if flags & LZ4 != 0 {
+            bytes.resize(size as usize, 0);
+            lz4_flex::block::decompress_into(packed, &mut bytes).map_err(|error| error.to_string())
+        } else {
+            let decoder = zstd::Decoder::with_buffer(packed).map(zstd::Decoder::single_frame);
+            decoder
+                .and_then(|decoder| decoder.take(size + 1).read_to_end(&mut bytes))
+                .map_err(|error| error.to_string())
+        };
+        match unpacked {
+            Ok(length) if length as u64 == size => Ok(bytes.into()),
+            Ok(_) => Err(fault(format!("an entry does not unpack to the {size} bytes that it claims"))),
+            Err(error) => Err(fault(format!("an entry does not unpack: {error}"))),
+        }
+    }
+}
+
+fn of_fatbin(image: &[u8]) -> Result<String, Error> {
+    let mut offset = number(image, 6, 2)?;
+    let end = offset + part(image, offset, number(image, 8, 8)?)?.len() as u64;
+    let (image, mut entries) = (&image[..end as usize], Vec::new());
+    while offset < end {
+        let header = part(image, offset, number(image, offset + 4, 4)?)?;
+        if header.len() < 64 {
+            return Err(broken(offset, "an entry's header is too short"));
+        }
+        let payload = part(image, offset + header.len() as u64, number(header, 8, 8)?)?;
+        entries.push(Entry {
+            offset,
+            kind: number(header, 0, 2)?,
+            target: number(header, 28, 4)?,
+            header,
+            payload,
+        });
+        offset += (header.len() + payload.len()) as u64;
+    }
+    let fit = |entry: &&Entry| (entry.target <= NEWEST_TARGET, Reverse(entry.target.abs_diff(NEWEST_TARGET)));
+    let best = |kind| entries.iter().filter(|entry| entry.kind == kind).max_by_key(fit);
+    match (best(PTX), best(CUBIN)) {
+        (Some(entry), _) => Ok(text_of(&entry.contents()?)),
+        (None, Some(entry)) => of_cubin(&entry.contents()?),
+        (None, None) => Err(Error::NoPtx),
+    }
+}
+
+const SECTION_BYTES: u64 = 64;
+const NO_BITS: u64 = 8;
+
+struct Section {
+    name: u64,
+    kind: u64,
+    offset: u64,
+    size: u64,
+}
+
+impl Section {
+    fn read(image: &[u8], at: u64) -> Result<Self, Error> {
+        let header = part(image, at, SECTION_BYTES)?;
+        let field = |offset, bytes| number(header, offset, bytes);
+        Ok(Self { name: field(0, 4)?, kind: field(4, 4)?, offset: field(24, 8)?, size: field(32, 8)? })
+    }
+}
+
+fn of_cubin(image: &[u8]) -> Result<String, Error> {
+    if number(image, 4, 1)? != 2 {
+        return Err(Error::NoPtx);
+    }
+    let table = number(image, 40, 8)?;
+    let section = |index: u64| Section::read(image, table.saturating_add(index * SECTION_BYTES));
+    let names = section(number(image, 62, 2)?)?;
+    let names = part(image, names.offset, names.size)?;
+    for index in 0..number(image, 60, 2)? {
+        let section = section(index)?;
+        if names.get(section.name as usize..).is_some_and(|name| name.starts_with(b".nv_debug_ptx_txt\0")) {
+            // Each line ends in a zero.
+            return Ok(
+                String::from_utf8_lossy(part(image, section.offset, section.size)?).replace('\0', "\n")
+            );
+        }
+    }
+    Err(Error::NoPtx)
+}
