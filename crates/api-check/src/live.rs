@@ -38,6 +38,8 @@ pub struct Ticket {
     pub site: Option<Arc<Location>>,
     /// For each argument, the host's name for its buffer.
     pub names: Vec<Option<Arc<str>>>,
+    /// For each argument, its buffer's number among those of all processes.
+    pub numbers: Vec<Option<u64>>,
     /// If there is one, the device must trace the launch and fill it in.
     pub trace: Option<Arc<Trace>>,
 }
@@ -61,6 +63,7 @@ impl<W: Witness> Checker<W> {
             launch: launch.id.0,
             site: self.sites.of(call).location.clone(),
             names: launch.args.iter().map(|arg| name(arg.as_ref()?.buffer()?)).collect(),
+            numbers: launch.args.iter().map(|arg| Some(arg.as_ref()?.buffer()?.0)).collect(),
             trace: self.order.expect_trace(launch.id),
         })
     }

@@ -40,7 +40,7 @@ pub fn ticket() -> Ticket {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     let (launch, mut ticket) = (NEXT.fetch_add(1, Ordering::Relaxed), None);
     host::recorder::exchange(|exchange| ticket = exchange.ticket.take());
-    ticket.unwrap_or(Ticket { launch, site: None, names: Vec::new(), trace: None })
+    ticket.unwrap_or(Ticket { launch, site: None, names: Vec::new(), numbers: Vec::new(), trace: None })
 }
 
 impl Runner {

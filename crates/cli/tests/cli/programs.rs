@@ -59,3 +59,14 @@ fn children_are_followed_even_when_they_outlive_the_program() {
     shell(&sandbox, r#"(sleep 0.3; "$0" "$1" launch=2) >/dev/null 2>&1 & "$0" "$1" launch; exit 0"#).exits(1);
     assert_eq!([&sandbox.error()["count"], &sandbox.report()["launches"]], [3, 3]);
 }
+
+#[test]
+fn buffers_are_numbered_across_processes_as_launches_are() {
+    let number = |script| {
+        let sandbox = Sandbox::new();
+        shell(&sandbox, script).exits(1);
+        sandbox.error()["access"]["buffer"].as_u64().unwrap()
+    };
+    assert_eq!(number(r#""$0" "$1" launch"#), 1);
+    assert_eq!(number(r#""$0" "$1"; "$0" "$1" launch"#), 2);
+}

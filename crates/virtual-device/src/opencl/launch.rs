@@ -110,6 +110,11 @@ fn run(turn: &mut Turn, ticket: &Ticket, mut launch: Launch, buffers: &[Ref<Buff
         view.allocation = place.allocation;
         view.offset += place.offset as u64;
     }
+    for (arg, &number) in launch.args.iter_mut().zip(&ticket.numbers) {
+        if let Arg::Buffer(view) = arg {
+            view.number = number.or(view.number);
+        }
+    }
     launch.name_buffers(|index, _| Some(ticket.names.get(index)?.as_deref()?.to_owned()));
     runner::get()
         .launch(ticket, &mut LaunchState { launch, memory })
