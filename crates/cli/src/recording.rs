@@ -63,10 +63,12 @@ pub fn draft(path: &Path) -> Result<(NamedTempFile, PathBuf), Failure> {
         }
         let directory = target.parent().unwrap_or(&target);
         // Its error would name the draft, which the user has never heard of.
-        let draft = tempfile::Builder::new()
-            .prefix(".warptape-")
-            .tempfile_in(directory)
-            .map_err(|error| error.kind())?;
+        let draft = tempfile::Builder::new().prefix(".warptape-").tempfile_in(directory).map_err(
+            |error| match error.kind() {
+                io::ErrorKind::NotFound => io::Error::other("its directory does not exist"),
+                kind => kind.into(),
+            },
+        )?;
         Ok((draft, target))
     };
     attempt().map_err(|error: io::Error| Failure::file("write", path, error))

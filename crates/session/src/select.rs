@@ -48,12 +48,16 @@ impl<'a> Selection<'a> {
         *why == Omission::Filtered && self.launch.is_none() && self.catalog.kept().next().is_some()
     }
 
-    /// The gap that a tape which ends early leaves in an answer about all of its launches.
+    /// The gap that a tape which lacks launches leaves in an answer about all of them.
     pub fn shortfall(&self) -> Option<Unsupported> {
-        let ending = self.catalog.tape().ending();
-        let short = self.launch.is_none() && matches!(ending, Ending::WriteFailed | Ending::SizeLimit);
-        let message = "cannot run the launches that came after the tape's end".to_owned();
-        short.then_some(Unsupported { message, kernel: None, launch: None, location: None })
+        let which = match self.catalog.tape().ending() {
+            _ if self.launch.is_some() => return None,
+            Ending::WriteFailed | Ending::SizeLimit => "came after the tape's end",
+            _ if self.catalog.hides_launches() => "the recording's --hooks left out",
+            _ => return None,
+        };
+        let message = format!("cannot run the launches that {which}");
+        Some(Unsupported { message, kernel: None, launch: None, location: None })
     }
 }
 

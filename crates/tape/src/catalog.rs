@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use warptape_calls::{Device, DeviceId, LaunchId, ProgramId, Record, Site, SiteId, Status};
+use warptape_calls::{Device, DeviceId, Family, LaunchId, ProgramId, Record, Site, SiteId, Status};
 
 use crate::frame::Kind;
 use crate::reader::{Item, call_key};
@@ -22,6 +22,7 @@ pub(crate) struct Index {
     devices: HashMap<DeviceId, Device>,
     programs: HashMap<ProgramId, u64>,
     binaries: HashMap<Name, u64>,
+    launch_hooks_off: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -81,7 +82,10 @@ impl Index {
             Item::Entry(Entry::Program { id, .. }) => drop(catalog.programs.insert(id, at)),
             // The first, because a program that was made from a binary gives that binary back.
             Item::Entry(Entry::Binary { name, .. }) => _ = catalog.binaries.entry(name).or_insert(at),
-            Item::Record(Record::Process(_) | Record::Exit(_)) | Item::Entry(Entry::About(_)) => {}
+            Item::Record(Record::Process(process)) => {
+                catalog.launch_hooks_off |= !process.hooks.lists_family(Family::Launch)
+            }
+            Item::Record(Record::Exit(_)) | Item::Entry(Entry::About(_)) => {}
         })?;
         Ok(catalog)
     }
@@ -99,6 +103,11 @@ impl<'a> Catalog<'a> {
     /// In order.
     pub fn launches(&self) -> impl ExactSizeIterator<Item = LaunchId> + DoubleEndedIterator {
         self.index.launches.keys().copied()
+    }
+
+    /// Whether it has no launch, and the recording's hooks could have hidden them.
+    pub fn hides_launches(&self) -> bool {
+        self.index.launch_hooks_off && self.index.launches.is_empty()
     }
 
     /// The launches whose inputs are on the tape.

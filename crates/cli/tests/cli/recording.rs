@@ -223,6 +223,15 @@ fn hooks_hide_calls_and_change_no_launch() {
 }
 
 #[test]
+fn a_tape_whose_hooks_hid_its_launches_is_not_called_clean() {
+    let sandbox = Sandbox::new();
+    sandbox.record("--hooks -launch", "halves 10", 0);
+    for command in ["check a.tape", "replay a.tape"] {
+        sandbox.line(command).exits(3).says("--hooks left out");
+    }
+}
+
+#[test]
 fn an_unchanged_buffer_is_stored_once() {
     let sandbox = Sandbox::new();
     sandbox.record("", "steady 50", 0);
@@ -239,7 +248,7 @@ fn wrong_options_are_named() {
         ("-o a.tape --launches 0", "from 1 up"),
         ("-o a.tape --hooks clFinnish", "no hook is called"),
         ("-o a.tape --max-size lots", "a size is"),
-        ("-o nowhere/a.tape", "cannot write nowhere/a.tape"),
+        ("-o nowhere/a.tape", "cannot write nowhere/a.tape: its directory does not exist"),
         ("-o .", "directory"),
         ("-o /dev/null", "not a plain file"),
     ] {
