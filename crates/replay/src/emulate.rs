@@ -3,7 +3,8 @@
 use warptape_calls::Access;
 use warptape_ir::{Kernel, Param, ParamKind, Space};
 use warptape_launch::{
-    Allocation, Arg, BufferAccess, BufferView, Definedness, Geometry, Held, Launch, LaunchState,
+    Allocation, Arg, BufferAccess, BufferView, Definedness, Geometry, Held, InvalidGeometry, Launch,
+    LaunchState,
 };
 use warptape_tape::{Argument, Listed, Memory, Shape, Tape, View};
 
@@ -40,7 +41,7 @@ pub fn launch_state(
             || misfit(format!("`{}` is a `{}`, and its argument is not", param.name, param.type_name));
         args.push(argument(recorded, param)?.ok_or_else(wrong)?);
     }
-    let geometry = geometry(&listed.launch, kernel)?;
+    let geometry = geometry_of(listed, kernel)?;
 
     // The bytes, their definedness, and the recorded results.
     Tape::require_room(memory.size().saturating_mul(2))?;
@@ -99,17 +100,29 @@ fn buffer_view(view: &View) -> BufferView {
     }
 }
 
-fn geometry(launch: &warptape_calls::Launch, kernel: &Kernel) -> Result<Geometry, Halt> {
+/// The sizes are as a call has them, and `required` is the group size that the kernel declares.
+pub fn geometry(
+    global: &[u64],
+    local: &[u64],
+    offset: &[u64],
+    required: Option<[u32; 3]>,
+) -> Result<Geometry, InvalidGeometry> {
     let three = |sizes: &[u64], missing: u64| [0, 1, 2].map(|d| sizes.get(d).copied().unwrap_or(missing));
+    let dimensions = global.len().clamp(1, 4) as u32;
     // OpenCL 2.1 takes no size to mean no work.
-    let global = if launch.global.is_empty() { [0, 1, 1] } else { three(&launch.global, 1) };
-    let local = match launch.local.is_empty() {
-        true => kernel.required_group_size.unwrap_or_else(|| Geometry::default_local(global)),
-        false => three(&launch.local, 1).map(|size| u32::try_from(size).unwrap_or(u32::MAX)),
+    let global = if global.is_empty() { [0, 1, 1] } else { three(global, 1) };
+    let local = match local.is_empty() {
+        true => required.unwrap_or_else(|| Geometry::default_local(global)),
+        false => three(local, 1).map(|size| u32::try_from(size).unwrap_or(u32::MAX)),
     };
-    let dimensions = launch.global.len().clamp(1, 4) as u32;
-    let geometry = Geometry { dimensions, global, local, offset: three(&launch.offset, 0) };
-    geometry.check().map(|()| geometry).map_err(|flaw| Halt::Unsupported(format!("cannot emulate {flaw}")))
+    let geometry = Geometry { dimensions, global, local, offset: three(offset, 0) };
+    geometry.check().map(|()| geometry)
+}
+
+fn geometry_of(listed: &Listed, kernel: &Kernel) -> Result<Geometry, Halt> {
+    let warptape_calls::Launch { global, local, offset, .. } = &listed.launch;
+    geometry(global, local, offset, kernel.required_group_size)
+        .map_err(|flaw| Halt::Unsupported(format!("cannot emulate {flaw}")))
 }
 
 /// Notes in `history` what a launch has defined, now that it has been emulated to its end. `written` is

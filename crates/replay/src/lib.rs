@@ -13,6 +13,8 @@ mod extract;
 mod history;
 mod layout;
 mod operands;
+mod reach;
+mod solo;
 mod undefined;
 
 use warptape_calls::SiteId;
@@ -23,10 +25,11 @@ pub use code::Programs;
 pub use compare::{Comparison, Difference, Number, Tolerance, compare};
 pub use device::{Device, Ran};
 pub use diff::{Contrast, Differ, Mismatch, Pair};
-pub use emulate::{launch_state, settle};
+pub use emulate::{geometry, launch_state, settle};
 pub use extract::extract;
 pub use history::{History, each_launch};
 pub use operands::{Description, Operand, Role, operands};
+pub use solo::{Provenance, Solo};
 
 /// Why a launch was not run, by whose fault it is.
 #[derive(Debug, thiserror::Error)]

@@ -74,9 +74,9 @@ pub fn check<'tape>(
     })?;
     let mut checked = checking.checked;
     selection.shortfall().into_iter().for_each(|gap| checked.report.add_unsupported(gap));
-    if driver.is_interrupted() && shard.is_some() && checked.report.interrupted.is_empty() {
-        // Whoever merges the reports never sees this shard's exit status.
-        let message = "cannot give the findings of a shard that was interrupted".to_owned();
+    if driver.is_interrupted() && checked.report.interrupted.is_empty() {
+        // Whoever reads or merges the report may never see an exit status.
+        let message = "cannot give all the findings of a check that was interrupted".to_owned();
         checked.report.add_unsupported(Unsupported { message, kernel: None, launch: None, location: None });
     }
     checked.report.shard = part.map(|part| part.label(options));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File, OpenOptions};
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -86,6 +86,11 @@ impl Tape {
             Entry::About(about) => Ok(Self { about, ..tape }),
             _ => Err(Error::corrupt(HEADER_BYTES, "the first record is missing")),
         }
+    }
+
+    /// The device and the inode of its file.
+    pub fn identity(&self) -> std::io::Result<(u64, u64)> {
+        self.file.metadata().map(|status| (status.dev(), status.ino()))
     }
 
     pub fn about(&self) -> &About {

@@ -1,6 +1,7 @@
 //! Writes a tape, from any number of threads and processes.
 
 use std::fs::File;
+use std::os::fd::FromRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -12,7 +13,7 @@ use warptape_calls::Record;
 use crate::content::{Packer, Recent, ZEROS, all_zero};
 use crate::frame::{FRAME_BYTES, Frame, HEADER_BYTES, Header, Kind};
 use crate::log::Log;
-use crate::{About, BLOCK_BYTES, Content, Ending, Entry, Refusal, WriteError, name_of, reader};
+use crate::{About, BLOCK_BYTES, Content, Ending, Entry, Error, Refusal, Tape, WriteError, name_of, reader};
 
 /// A recorded program waits for its memory to be stored. This level leaves out entropy coding, which is slow
 /// and gains a tenth on floats.
@@ -186,6 +187,28 @@ impl Writer {
         let header = Header { ending, length: log.end(), index: index.unwrap_or(0) };
         log.file()?.write_all_at(&header.encode(), 0)?;
         Ok(Sealed { bytes: header.length, refusal, memory_full: self.log.memory_full() })
+    }
+}
+
+impl Tape {
+    /// A tape that `write` fills, and that has no file on any disk.
+    pub fn in_memory<E: From<Error>>(
+        about: About,
+        write: impl FnOnce(&Writer) -> Result<(), E>,
+    ) -> Result<Self, E> {
+        let start = || -> Result<_, Error> {
+            // SAFETY: the name is a C string.
+            let file = match unsafe { libc::memfd_create(c"warptape".as_ptr(), libc::MFD_CLOEXEC) } {
+                -1 => return Err(io::Error::last_os_error().into()),
+                // SAFETY: nothing else owns the new descriptor.
+                descriptor => unsafe { File::from_raw_fd(descriptor) },
+            };
+            Ok((Writer::start(Log::create(file.try_clone()?, None, u64::MAX)?, FAST, about)?, file))
+        };
+        let (writer, file) = start()?;
+        write(&writer)?;
+        writer.seal().map_err(Error::from)?;
+        Ok(Self::of_file(file)?)
     }
 }
 
