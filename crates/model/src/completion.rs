@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warptape_calls::{Action, Command, LaunchId, QueueId, StreamKind};
+use warptape_calls::{Action, Command, EventId, LaunchId, QueueId, StreamKind};
 
 #[derive(Default)]
 pub struct Queues {
@@ -14,6 +14,9 @@ pub struct Queues {
     out_of_order: FxHashSet<QueueId>,
     last_barrier: FxHashMap<QueueId, u64>,
     streams: FxHashMap<QueueId, StreamKind>,
+    /// User events that have not been set, and the first queue that has touched a buffer meanwhile.
+    unset: FxHashSet<EventId>,
+    busy_meanwhile: Option<QueueId>,
 }
 
 struct Pending {
@@ -34,6 +37,21 @@ impl Queues {
 
     pub fn set_kind(&mut self, queue: QueueId, kind: StreamKind) {
         self.streams.insert(queue, kind);
+    }
+
+    pub fn create_user_event(&mut self, event: EventId) {
+        self.unset.insert(event);
+    }
+
+    pub fn set_user_event(&mut self, event: EventId) {
+        self.unset.remove(&event);
+        self.busy_meanwhile.take_if(|_| self.unset.is_empty());
+    }
+
+    /// Tells of a command on buffers. False if it could overtake one that a user event holds back.
+    pub fn keeps_call_order(&mut self, queue: QueueId) -> bool {
+        self.unset.is_empty()
+            || *self.busy_meanwhile.get_or_insert(queue) == queue && !self.out_of_order.contains(&queue)
     }
 
     /// The last command that is pending on each stream that is `wanted`.

@@ -193,7 +193,12 @@ impl Model {
             Op::Synchronize { released } => {
                 released.iter().for_each(|&object| self.set_released(object, true))
             }
-            Op::CreateUserEvent { event, .. } | Op::CreateEvent(event) => {
+            Op::CreateUserEvent { event, .. } => {
+                self.queues.create_user_event(*event);
+                self.held_events.insert(*event, life(Object::Event(*event)));
+            }
+            Op::SetUserEvent { event, .. } => self.queues.set_user_event(*event),
+            Op::CreateEvent(event) => {
                 self.held_events.insert(*event, life(Object::Event(*event)));
             }
             Op::Retain(object) => self.set_released(*object, false),
@@ -252,6 +257,9 @@ impl Model {
 
     fn enqueue(&mut self, command: &Command, event: &Event) {
         self.queues.enqueue(command, event);
+        if !event.buffers.is_empty() && !self.queues.keeps_call_order(command.queue) {
+            self.draw_no_notes("user events let commands run in another order than their calls");
+        }
         self.apply(&command.action, event);
         match &command.action {
             Action::Free(buffers) => {

@@ -182,6 +182,28 @@ fn memory_that_the_host_shares_and_streams_with_gaps_draw_no_notes() {
 }
 
 #[test]
+fn an_upload_that_a_held_back_launch_may_read_is_not_called_unused() {
+    let upload_after_launch = |elsewhere: bool, set_first| {
+        notes(ReadOnly, |stream, buffer, kernel| {
+            let event = EventId(900);
+            stream.call(Op::CreateUserEvent { event, context: ContextId(1) });
+            let launch = stream.launching(kernel, &[buffer]);
+            let mut op = stream.command(launch, &[event], false);
+            let Op::Enqueue(command) = &mut op else { unreachable!() };
+            command.queue.0 += u64::from(elsewhere);
+            stream.call(op);
+            if set_first {
+                stream.call(Op::SetUserEvent { event, status: 0 });
+            }
+            stream.write(buffer);
+        })
+    };
+    assert_eq!(upload_after_launch(true, false), "");
+    assert_eq!(upload_after_launch(true, true), "unused-upload");
+    assert_eq!(upload_after_launch(false, false), "unused-upload");
+}
+
+#[test]
 fn a_leak_shows_at_the_exit_and_respects_retains() {
     let mut stream = Stream::default();
     let buffers = [(); 3].map(|()| stream.site("b[i] = clCreateBuffer();", &[5]).buffer());
