@@ -2,7 +2,8 @@
 //!
 //! Integers must be equal. Two floats agree if both are NaN, or if they differ by at most `atol + rtol × scale`.
 //! The scale is the largest recorded magnitude among the values that either run changed: stale bytes and
-//! sentinels in the rest of a buffer must not widen the tolerance. With no tolerance at all, bits must be equal.
+//! sentinels in the rest of a buffer must not widen the tolerance. Nor does a value so near the end of its type's
+//! range that it stands for "none", which is its own scale. With no tolerance at all, bits must be equal.
 
 use std::fmt;
 
@@ -145,7 +146,7 @@ impl Sides<'_> {
         let mut scales = vec![0f64; layout.fields.len() + 1];
         for (at, scalar, [recorded, _], changed) in numbers().filter(|number| number.1.ty.is_float()) {
             let magnitude = number(scalar, recorded).real().abs();
-            if changed && magnitude.is_finite() {
+            if changed && magnitude < least_sentinel(scalar.ty) {
                 scales[slot(at)] = scales[slot(at)].max(magnitude);
             }
         }
@@ -175,7 +176,8 @@ impl Sides<'_> {
             found.largest_error = found.largest_error.max(error);
             if scalar.ty.is_float() {
                 let rtol = tolerance.rtol.unwrap_or(default_rtol(scalar.ty));
-                let allowed = tolerance.atol + rtol * scales[slot(at)];
+                let own = Some(recorded.real().abs()).filter(|it| it.is_finite()).unwrap_or(0.0);
+                let allowed = tolerance.atol + rtol * scales[slot(at)].max(own);
                 found.allowed = found.allowed.filter(|known| known.0 >= allowed).or(Some((allowed, rtol)));
                 if error <= allowed && error.is_finite() && (rtol > 0.0 || tolerance.atol > 0.0) {
                     continue;
@@ -193,6 +195,15 @@ fn default_rtol(ty: Type) -> f64 {
         Type::F16 => 4e-3,
         Type::F32 => 1e-5,
         _ => 1e-13,
+    }
+}
+
+/// Kernels write `FLT_MAX`, `1e38` or `1e30f` for a ray that hits nothing or a node that is not reached. Beside
+/// such a value, all real results would agree.
+fn least_sentinel(ty: Type) -> f64 {
+    match ty {
+        Type::F16 => 65504.0,
+        _ => 1e30,
     }
 }
 
@@ -239,6 +250,15 @@ mod tests {
     fn an_untouched_sentinel_does_not_widen_the_tolerance() {
         let found = floats(&[f32::MAX, 0.0], &[f32::MAX, 1.0], &[f32::MAX, 2.0], None);
         assert_eq!((found.count, found.largest_error, found.allowed), (1, 1.0, Some((1e-5, 1e-5))));
+    }
+
+    #[test]
+    fn a_written_sentinel_is_only_its_own_scale() {
+        for none in [f32::MAX, -1e30] {
+            let found = floats(&[0.0; 2], &[none, 1.0], &[none, 2.0], None);
+            assert_eq!((found.count, found.allowed), (1, Some((1e-5, 1e-5))));
+            assert_eq!(floats(&[0.0; 2], &[none, 1.0], &[none * 0.999_999, 1.0], None).count, 0);
+        }
     }
 
     #[test]

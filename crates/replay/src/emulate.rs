@@ -37,8 +37,9 @@ pub fn launch_state(
     }
     let mut args = Vec::new();
     for (recorded, param) in memory.inputs.args.iter().zip(&kernel.params) {
-        let wrong =
-            || misfit(format!("`{}` is a `{}`, and its argument is not", param.name, param.type_name));
+        let wrong = || {
+            misfit(format!("`{}` has the type `{}`, and its argument does not", param.name, param.type_name))
+        };
         args.push(argument(recorded, param)?.ok_or_else(wrong)?);
     }
     let geometry = geometry_of(listed, kernel)?;
