@@ -19,6 +19,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 pub use emulator::Emulator;
 pub use follow::{Followed, Leads, Writer};
+pub use race::make_idioms_atomic;
 use warptape_findings::{Checks, Finding, Unsupported, Whereabouts};
 
 #[derive(Clone, Copy, Debug)]

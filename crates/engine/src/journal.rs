@@ -100,6 +100,16 @@ impl Saved {
         Kept::Shelved(self.used - 1)
     }
 
+    pub fn each_page(&self, mut visit: impl FnMut(usize, usize, Option<&[u8]>)) {
+        for &SavedPage { allocation, page, bytes, .. } in &self.pages {
+            let bytes = match bytes {
+                Kept::Filled(_) => None,
+                Kept::Shelved(at) => Some(&self.shelves[at / SHELF][at % SHELF * PAGE..][..PAGE]),
+            };
+            visit(allocation, page, bytes);
+        }
+    }
+
     /// Puts the pages back, as far as the kernel can have written them. No worker may be running.
     pub fn restore(&self, plan: &Plan, memory: &Memory) {
         for &SavedPage { allocation, page, bytes, plane } in &self.pages {

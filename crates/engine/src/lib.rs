@@ -13,6 +13,7 @@
 //! memory is touched; one that is out of bounds reads zeros and writes nothing.
 
 mod code;
+mod follow;
 mod footprint;
 mod formula;
 mod isa;
@@ -36,9 +37,11 @@ mod trace;
 use warptape_ir::SiteId;
 
 pub use code::{Program, Root};
+pub use follow::{Effect, EffectKind, Keeper, PAUSING_REPORT, Running};
 pub use isa::Isa;
 pub use log::{Event, EventKind, Item, Log, MAX_PRINTED_BYTES, Place, Vicinity};
 pub use machine::View;
+pub use memory::PAGE;
 pub use observer::{Observer, Region, Touch};
 pub use parallel::{Pace, Rewind};
 pub use plan::{Object, ObjectId, ObjectKind, Setup, Undefined};

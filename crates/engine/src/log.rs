@@ -147,6 +147,11 @@ impl Log {
         self.printers.push((turn, self.printed.len()));
     }
 
+    pub(crate) fn take_printed(&mut self) -> Vec<u8> {
+        self.printers.clear();
+        std::mem::take(&mut self.printed)
+    }
+
     /// Adds the logs of workers, each of which ran its batches in order, as if one had run them all.
     pub(crate) fn absorb(&mut self, logs: &[Self]) {
         let mut events: Vec<_> = logs.iter().flat_map(|log| &log.events).collect();

@@ -54,6 +54,12 @@ impl Rewind {
         let memory = Memory::new(&self.plan, memory);
         self.saved.iter().for_each(|saved| saved.restore(&self.plan, &memory));
     }
+
+    /// Shows each page by its allocation and number, with the [`PAGE`](crate::PAGE) bytes that it held unless
+    /// they were zeros. Those past the allocation's end mean nothing.
+    pub fn each_page(&self, mut visit: impl FnMut(usize, usize, Option<&[u8]>)) {
+        self.saved.iter().for_each(|saved| saved.each_page(&mut visit));
+    }
 }
 
 impl Run {
@@ -91,6 +97,7 @@ impl Run {
                 published: published.as_ref(),
                 pace,
                 defers,
+                end: self.queue.end(&plan),
                 keeps: start.is_some(),
             };
             match with_default_floats(|| attempt.run(self, &mut rewind.saved)) {
@@ -132,6 +139,8 @@ struct Attempt<'a> {
     keeps: bool,
     pace: Pace<'a>,
     defers: bool,
+    /// The turn before which it finishes.
+    end: u64,
 }
 
 /// What the workers of a slice share.
@@ -168,7 +177,7 @@ impl<'a> Attempt<'a> {
         main.screen = self.published.map(Screen::new);
         let queue = &mut run.queue;
         let outcome = loop {
-            let left = self.plan.batches - queue.next + u64::from(!main.batch.has_ended());
+            let left = self.end.saturating_sub(queue.next) + u64::from(!main.batch.has_ended());
             let threads = left.min(self.pace.threads as u64) as usize;
             if threads > 1 && queue.waiting.is_empty() && began.elapsed() >= self.pace.warm_up {
                 let mut workers: Vec<_> =
@@ -210,7 +219,7 @@ impl<'a> Attempt<'a> {
 
     fn rounds(&self, workers: &mut [Worker], queue: &mut Queue, main: &mut Machine) -> Result<(), Failure> {
         let (next, mut length) = (AtomicU64::new(queue.next), FIRST_SLICE);
-        while queue.next < self.plan.batches || !main.batch.has_ended() {
+        while queue.next < self.end || !main.batch.has_ended() {
             self.round(workers, &next, &mut length, main.log.printed.len())?;
             let mut logs = Vec::new();
             for Worker { machine, groups_done, .. } in workers.iter_mut() {
@@ -223,7 +232,7 @@ impl<'a> Attempt<'a> {
             }
             main.log.absorb(&logs);
             main.batch.abandon();
-            queue.next = next.load(Relaxed).min(self.plan.batches);
+            queue.next = next.load(Relaxed).min(self.end);
         }
         Ok(())
     }
@@ -325,7 +334,7 @@ impl<'a> Attempt<'a> {
         if pages * slice.workers >= ROUND_PAGES {
             slice.closing.store(true, Relaxed);
         }
-        let left = self.plan.batches.saturating_sub(slice.next.load(Relaxed));
+        let left = self.end.saturating_sub(slice.next.load(Relaxed));
         if left == 0 || slice.closing.load(Relaxed) {
             return false;
         }
@@ -333,7 +342,7 @@ impl<'a> Attempt<'a> {
             .min(left / (4 * slice.workers as u64))
             .max(1);
         let first = slice.next.fetch_add(count, Relaxed);
-        worker.taken = first..(first + count).min(self.plan.batches);
+        worker.taken = first..(first + count).min(self.end);
         !worker.taken.is_empty()
     }
 }

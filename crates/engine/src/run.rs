@@ -73,6 +73,9 @@ pub(crate) struct Queue {
     /// The turn of the first batch that has not started.
     pub next: u64,
     pub groups_done: u64,
+    /// The turn of the last batch that started while none waited, and one from which no such batch is to start.
+    pub epoch: u64,
+    until: Option<u64>,
     /// Each with the value of `changes` at which it was stuck, if it was.
     pub waiting: VecDeque<(Batch, Option<u64>)>,
     /// How many batches may start before the waiting ones have their turns, and how many turns are left.
@@ -193,6 +196,15 @@ pub(crate) fn whereabouts<'b>(plan: &Plan, batches: impl Iterator<Item = &'b Bat
 }
 
 impl Queue {
+    pub fn part(next: u64, until: u64) -> Self {
+        Self { next, until: Some(until), ..Self::default() }
+    }
+
+    /// The turn before which it finishes, unless batches wait for later ones.
+    pub fn end(&self, plan: &Plan) -> u64 {
+        self.until.map_or(plan.batches, |until| until.min(plan.batches))
+    }
+
     pub fn advance(&mut self, plan: &Plan, machine: &mut Machine, fuel: &mut u64) -> Stop {
         loop {
             if machine.batch.has_ended()
@@ -220,10 +232,11 @@ impl Queue {
     /// Runs one step. The batch yields if that polls, and has a whole turn if it writes: it may hold a lock.
     fn glance(&mut self, machine: &mut Machine, fuel: &mut u64) -> Pause {
         if *fuel == 0 {
-            return Pause::OutOfFuel;
+            return machine.run(fuel);
         }
-        *fuel -= 1;
-        let (polls, pause) = (machine.batch.polls(), machine.run(&mut 1));
+        let mut unused = 1;
+        let (polls, pause) = (machine.batch.polls(), machine.run(&mut unused));
+        *fuel -= 1 - unused;
         self.glance = if machine.batch.changes == self.changes_before { self.glance - 1 } else { 0 };
         if pause != Pause::OutOfFuel || machine.batch.polls() == polls {
             return pause;
@@ -241,7 +254,10 @@ impl Queue {
             waiting == 0 || (waiting as u64) < MAX_WAITING.min(MAX_WAITING_BYTES / plan.batch_bytes());
         let may_start = self.next < plan.batches && has_room;
         if waiting == 0 {
-            (self.admit, self.turns, self.is_glancing) = (1, 0, false);
+            if self.next >= self.end(plan) {
+                return Some(Stop::Finished);
+            }
+            (self.admit, self.turns, self.is_glancing, self.epoch) = (1, 0, false, self.next);
         } else if self.turns == 0 && (self.admit == 0 || !may_start) {
             if !may_start && self.waiting.iter().all(|waiting| waiting.1 == Some(self.changes)) {
                 return Some(Stop::Deadlock);

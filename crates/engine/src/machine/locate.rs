@@ -280,7 +280,7 @@ fn forbids(object: &Object, intent: Intent) -> bool {
 }
 
 #[inline(always)]
-fn address(transfer: &Transfer, base: u64, index: u64) -> u64 {
+pub fn address(transfer: &Transfer, base: u64, index: u64) -> u64 {
     let index = if transfer.index == IndexKind::Signed32 { index as i32 as u64 } else { index };
     base.wrapping_add(index.wrapping_mul(transfer.scale as u64)).wrapping_add_signed(transfer.offset)
 }

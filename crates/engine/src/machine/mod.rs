@@ -21,11 +21,13 @@ mod warp;
 use warptape_ir::SiteId;
 
 use self::gates::Gates;
+pub use self::locate::address;
 use self::poison::Planes;
 use self::stall::Stall;
 pub use self::view::View;
 use crate::Unsupported;
 use crate::code::{Action, Reg, Step};
+use crate::follow::PAUSING_REPORT;
 use crate::footprint::Footprint;
 use crate::formula::Formula;
 use crate::isa::{Isa, wipe};
@@ -139,6 +141,18 @@ impl Batch {
     /// Ends the batch where it is, because a copy of it has run to the end.
     pub fn abandon(&mut self) {
         (self.next, self.groups, self.schedule) = (None, 0, Schedule::new(self.registers.len()));
+    }
+
+    pub fn value(&self, plan: &Plan, reg: Reg, lane: usize) -> u64 {
+        self.registers.get(reg, lane, &plan.shape)
+    }
+
+    pub fn uniform(&self, reg: Reg) -> Option<u64> {
+        self.registers.uniform(reg)
+    }
+
+    pub fn local(&self) -> &[u8] {
+        &self.local
     }
 
     pub fn has_ended(&self) -> bool {
@@ -262,7 +276,12 @@ impl<'a> Machine<'a> {
                 Action::Declare(slot) => self.declare(*slot),
                 Action::LoadPoison(transfer) => self.load_poison(step, transfer),
                 Action::StorePoison(transfer) => self.store_poison(step, transfer),
-                Action::Report(code) => self.report(step, *code),
+                Action::Report(code) => {
+                    if self.report(step, *code) {
+                        self.batch.next = Some(next);
+                        return Pause::Asked;
+                    }
+                }
                 Action::Unsupported(what) => {
                     self.batch.next = Some(here);
                     return Pause::Unsupported(Box::new(Unsupported {
@@ -325,16 +344,17 @@ impl<'a> Machine<'a> {
         self.write_formula(step.dst, Formula::uniform(self.batch.clock));
     }
 
+    /// Returns whether the run is to pause.
     #[inline(always)]
-    fn report(&mut self, step: &Step, code: u32) {
+    fn report(&mut self, step: &Step, code: u32) -> bool {
         let (active, [condition, key, first]) = (*self.batch.schedule.active.mask(), step.args);
         let lanes = match self.batch.registers.uniform(condition) {
-            Some(0) => return,
+            Some(0) => return false,
             Some(_) => active,
             None => active & *self.batch.registers.mask(condition),
         };
         if lanes.is_empty() {
-            return;
+            return false;
         }
         for lane in lanes.iter() {
             let mut details = [0; 4];
@@ -343,6 +363,10 @@ impl<'a> Machine<'a> {
                 .zip([&first].into_iter().chain(&step.more))
                 .for_each(|(detail, &reg)| *detail = self.get(reg, lane));
             self.note(EventKind::Reported { code, key: self.get(key, lane), details }, step.site, lane, 1);
+            if code == PAUSING_REPORT {
+                return true;
+            }
         }
+        false
     }
 }

@@ -128,6 +128,7 @@ pub struct Plan {
     /// The inputs that grow with the id of the batch's first group along a dimension, and by how much.
     pub moving: Vec<(Reg, Formula, usize, u64)>,
     pub batches: u64,
+    pub roots: Roots,
     batches_in_row: u64,
     /// The first and last address that belongs to each object, in order.
     claims: Vec<(u64, u64, ObjectId)>,
@@ -161,6 +162,7 @@ impl Plan {
             fixed: Vec::new(),
             moving: Vec::new(),
             batches: 0,
+            roots: Roots::default(),
             batches_in_row: 0,
             claims: Vec::new(),
         };
@@ -210,7 +212,7 @@ impl Plan {
         if let Some(heap) = launch.surroundings.heap.filter(|_| program.allocates) {
             plan.written[heap] = 0..plan.allocation_sizes[heap];
         }
-        Ok(plan)
+        Ok(Self { roots, ..plan })
     }
 
     #[inline(always)]
@@ -257,6 +259,14 @@ impl Plan {
         let (in_row, packed) = (self.geometry.groups()[0], u64::from(self.shape.sizes[3]));
         let column = batch % self.batches_in_row * packed;
         (batch / self.batches_in_row * in_row + column, packed.min(in_row - column) as u32)
+    }
+
+    /// The reverse of [`Self::groups_of`].
+    pub fn turn_of(&self, group: u64) -> u64 {
+        let (seed, in_row) = (self.setup.seed, self.geometry.groups()[0]);
+        let batch = group / in_row * self.batches_in_row + group % in_row / u64::from(self.shape.sizes[3]);
+        let turned = if seed % 2 == 1 { self.batches - 1 - batch } else { batch };
+        (turned + self.batches - (seed / 2).wrapping_mul(0x9e37_79b9) % self.batches) % self.batches
     }
 
     pub fn item(&self, first_group: u64, lane: usize) -> Item {
