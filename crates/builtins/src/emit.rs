@@ -117,10 +117,20 @@ impl<'a, 'f> Emitter<'a, 'f> {
         results: &[Type],
         body: impl Fn(T) -> Vec<Value>,
     ) -> Vec<Value> {
-        let body = |case: Option<T>| match case {
+        self.branch(value, cases, results, |case| match case {
             Some(case) => body(case),
             None => self.emit(Op::Unsupported(what.into()), &[], results),
-        };
+        })
+    }
+
+    /// As [`Self::switch`], where `body` also takes a value that is no case.
+    pub fn branch<T: Copy>(
+        &self,
+        value: Value,
+        cases: &[(u64, T)],
+        results: &[Type],
+        body: impl Fn(Option<T>) -> Vec<Value>,
+    ) -> Vec<Value> {
         if let Some(known) = self.known(value) {
             return body(cases.iter().find(|(bits, _)| *bits == known).map(|&(_, case)| case));
         }
@@ -138,6 +148,28 @@ impl<'a, 'f> Emitter<'a, 'f> {
         self.builder().block = start;
         self.leave(Terminator::Switch { value, cases, default }, after);
         results.iter().map(|&ty| self.builder().add_param(after, ty)).collect()
+    }
+
+    /// Runs one of the two.
+    pub fn either(
+        &self,
+        condition: Value,
+        results: &[Type],
+        then: impl Fn() -> Vec<Value>,
+        otherwise: impl Fn() -> Vec<Value>,
+    ) -> Vec<Value> {
+        let [yes, no, after] = [(); 3].map(|()| self.new_block());
+        self.leave(Terminator::Branch { condition, then: yes.into(), otherwise: no.into() }, yes);
+        self.leave(Terminator::Jump(Edge { to: after, args: then() }), no);
+        self.leave(Terminator::Jump(Edge { to: after, args: otherwise() }), after);
+        results.iter().map(|&ty| self.builder().add_param(after, ty)).collect()
+    }
+
+    /// `from[index]`, or the first of them for an index that is too large.
+    pub fn pick(&self, index: Value, from: &[Value]) -> Value {
+        (1..from.len()).fold(from[0], |otherwise, at| {
+            self.select(self.cmp(IntCmp::Eq, index, self.int(index, at as i64)), from[at], otherwise)
+        })
     }
 
     pub fn when(&self, condition: Value, body: impl FnOnce()) {

@@ -11,9 +11,11 @@ mod emit;
 mod generic;
 mod geometric;
 mod group;
+mod image;
 mod integer;
 mod mangling;
 mod math;
+mod pixel;
 mod relational;
 mod sync;
 mod transfer;
@@ -27,7 +29,7 @@ use emit::Emitter;
 /// Each knows some names. For any other, or for arguments that do not fit, it gives `None`.
 type Family = fn(&Call) -> Option<Vec<Value>>;
 
-const FAMILIES: [Family; 11] = [
+const FAMILIES: [Family; 12] = [
     work_item::expand,
     sync::expand,
     math::expand,
@@ -39,6 +41,7 @@ const FAMILIES: [Family; 11] = [
     atomic::expand,
     group::expand,
     generic::expand,
+    image::expand,
 ];
 
 /// Appends what a call of the built-in with this mangled name does, and returns its result: `returns`
@@ -54,6 +57,9 @@ pub fn expand(
 ) -> Result<Vec<Value>, String> {
     if symbol == "printf" {
         return printf(builder, args, returns).ok_or_else(|| "this call of `printf`".to_owned());
+    }
+    if symbol == "__translate_sampler_initializer" {
+        return sampler(builder, args, returns).ok_or_else(|| "this sampler".to_owned());
     }
     let Some((name, mangled)) = mangling::split(symbol).or_else(|| generic::unmangled(symbol)) else {
         return Err(describe_unmangled(symbol));
@@ -93,12 +99,16 @@ fn printf(builder: &mut Builder, args: &[Vec<Value>], returns: &[Type]) -> Optio
     fits.then(|| builder.emit(Op::Printf(counts), &args.concat(), returns).to_vec())
 }
 
+/// A sampler is a pointer whose bits are its flags.
+fn sampler(builder: &mut Builder, args: &[Vec<Value>], returns: &[Type]) -> Option<Vec<Value>> {
+    let &[flags] = &args.concat()[..] else { return None };
+    let flags = builder.function.constant(flags).filter(|_| returns == [Type::Ptr])?;
+    Some(vec![builder.constant(Type::Ptr, flags)])
+}
+
 /// clang lowers a few built-ins to plain names of its own, such as `__read_pipe_2`.
 fn describe_unmangled(symbol: &str) -> String {
     let stem = symbol.trim_start_matches('_');
-    if stem == "translate_sampler_initializer" {
-        return "a sampler".to_owned();
-    }
     match ["enqueue_kernel", "read_pipe", "write_pipe"].into_iter().find(|name| stem.starts_with(name)) {
         Some(name) => format!("the built-in function `{name}`"),
         None => format!("the function `{symbol}`"),

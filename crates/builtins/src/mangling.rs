@@ -14,9 +14,31 @@ pub struct Param {
     pub count: usize,
     pub space: Space,
     pub volatile: bool,
+    pub image: Option<ImageKind>,
 }
 
-const OTHER: Param = Param { scalar: None, count: 1, space: Space::Private, volatile: false };
+const OTHER: Param = Param { scalar: None, count: 1, space: Space::Private, volatile: false, image: None };
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ImageKind {
+    pub dimensions: u8,
+    pub is_array: bool,
+}
+
+impl ImageKind {
+    /// From a name such as `ocl_image2d_array_ro`. Images of depths and of several samples have none.
+    fn named(name: &str) -> Option<Self> {
+        let (dimensions, is_array) = match name.strip_prefix("ocl_image")?.rsplit_once('_')?.0 {
+            "1d" | "1d_buffer" => (1, false),
+            "1d_array" => (1, true),
+            "2d" => (2, false),
+            "2d_array" => (2, true),
+            "3d" => (3, false),
+            _ => return None,
+        };
+        Some(Self { dimensions, is_array })
+    }
+}
 
 /// The function's name in the source, and its mangled parameters.
 pub fn split(symbol: &str) -> Option<(&str, &str)> {
@@ -77,7 +99,7 @@ impl<'a> Reader<'a> {
             let [_, volatile, _] = ["r", "V", "K"].map(|qualifier| self.eat(qualifier));
             Param { space, volatile, ..self.param(depth + 1)? }
         } else if self.rest.starts_with(|next: char| next.is_ascii_digit()) {
-            self.name().map(|_| OTHER)?
+            Param { image: ImageKind::named(self.name()?), ..OTHER }
         } else if self.eat("S") {
             let index = match self.until_underscore()? {
                 "" => 0,

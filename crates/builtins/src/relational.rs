@@ -1,7 +1,7 @@
 //! Comparisons, selections and shuffles. True is 1 for a scalar, and all ones in a vector.
 
 use warptape_ir::Pure::*;
-use warptape_ir::{FloatCmp, IntCmp, Value};
+use warptape_ir::{FloatCmp, Value};
 
 use crate::call::Call;
 use crate::emit::fraction_bits;
@@ -64,10 +64,7 @@ fn shuffle(c: &Call, from: &[Value], mask: &[Value]) -> Option<Vec<Value>> {
         if let Some(known) = c.known(index) {
             return from[known as usize % from.len()];
         }
-        let index = c.op(And, [index, c.int(index, from.len() as i64 - 1)]);
-        (1..from.len()).fold(from[0], |otherwise, at| {
-            c.select(c.cmp(IntCmp::Eq, index, c.int(index, at as i64)), from[at], otherwise)
-        })
+        c.pick(c.op(And, [index, c.int(index, from.len() as i64 - 1)]), from)
     };
     from.len().is_power_of_two().then(|| mask.iter().map(pick).collect())
 }

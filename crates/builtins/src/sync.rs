@@ -16,6 +16,7 @@ const SCOPES: [(u64, Scope); 5] =
     [(0, Scope::Item), (1, Scope::Group), (2, Scope::Device), (3, Scope::System), (4, Scope::SubGroup)];
 pub const LOCAL_FENCE: u64 = 1;
 pub const GLOBAL_FENCE: u64 = 2;
+const IMAGE_FENCE: u64 = 4;
 
 /// An order or a scope: an argument, or the default where the call has none.
 #[derive(Clone, Copy)]
@@ -103,12 +104,13 @@ fn fence(c: &Call, order: Order, scope: Scope, spaces: Spaces) -> Vec<Value> {
 
 /// Runs `body` for the fence flags in the first argument.
 fn with_spaces(c: &Call, body: impl Fn(Spaces) -> Vec<Value>) -> Option<Vec<Value>> {
-    const BOTH: u64 = LOCAL_FENCE | GLOBAL_FENCE;
+    const ALL: u64 = LOCAL_FENCE | GLOBAL_FENCE | IMAGE_FENCE;
     let flags = c.arg(0, Type::I32)?;
     let flags = match c.known(flags) {
-        Some(flags) => c.constant(Type::I32, flags & BOTH),
-        None => c.op(Pure::And, [flags, c.constant(Type::I32, BOTH)]),
+        Some(flags) => c.constant(Type::I32, flags & ALL),
+        None => c.op(Pure::And, [flags, c.constant(Type::I32, ALL)]),
     };
-    let case = |bits| (bits, Spaces { local: bits & LOCAL_FENCE != 0, global: bits & GLOBAL_FENCE != 0 });
-    Some(c.switch(flags, "invalid fence flags", &[0, LOCAL_FENCE, GLOBAL_FENCE, BOTH].map(case), &[], body))
+    // Images lie in global memory.
+    let case = |bits| (bits, Spaces { local: bits & LOCAL_FENCE != 0, global: bits & !LOCAL_FENCE != 0 });
+    Some(c.switch(flags, "invalid fence flags", &(0..=ALL).map(case).collect::<Vec<_>>(), &[], body))
 }

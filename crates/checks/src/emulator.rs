@@ -15,7 +15,7 @@ use crate::overflow::Wraps;
 use crate::race::Detector;
 use crate::rehearsal::{Gap, Stage, begin};
 use crate::scene::{Scene, unsupported};
-use crate::{Control, Options, Outcome, barrier, heap, memory, nan, order, uninit};
+use crate::{Control, Options, Outcome, barrier, heap, image, memory, nan, order, uninit};
 
 /// Starting a thread costs about 50 µs, so a launch has to outlast twice that to get any.
 const WARM_UP: Duration = Duration::from_micros(100);
@@ -135,8 +135,9 @@ impl Emulator {
             outcome.asserted |= matches!(event.kind, EventKind::Asserted(..));
             outcome.trapped |= matches!(event.kind, EventKind::Trap);
             if checks.has(Check::Memory)
-                && let Some(mut finding) =
-                    heap::finding(scene, event).or_else(|| memory::finding(scene, event))
+                && let Some(mut finding) = [heap::finding, image::finding, memory::finding]
+                    .into_iter()
+                    .find_map(|word| word(scene, event))
                 && !uninit::explains(scene, event)
             {
                 wraps.inspect(|wraps| wraps.explain(event, &mut finding));

@@ -4,6 +4,7 @@ mod barrier;
 mod emulator;
 mod follow;
 mod heap;
+mod image;
 mod kernels;
 mod memory;
 mod nan;

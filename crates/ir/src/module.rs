@@ -84,23 +84,15 @@ pub struct Param {
 #[derive(Clone, Debug, PartialEq)]
 pub enum ParamKind {
     /// A scalar or a vector, which the host passes as `size` bytes.
-    Scalars {
-        ty: Type,
-        count: u32,
-        size: u64,
-    },
+    Scalars { ty: Type, count: u32, size: u64 },
     /// A struct by value. The IR parameter points to read-only bytes, which the function copies to a slot.
-    Struct {
-        size: u64,
-    },
+    Struct { size: u64 },
     /// A pointer to global, constant or local memory. A launch may also give it as eight bytes.
-    Pointer {
-        space: Space,
-        element: Element,
-        is_const: bool,
-    },
-    /// The IR parameter of these is a `Ptr` that only `Unsupported` instructions use.
+    Pointer { space: Space, element: Element, is_const: bool },
+    /// A `Ptr` to the pixels. The launch's surroundings describe them.
     Image,
+    /// A `Ptr` whose bits are the sampler's flags. The host passes eight bytes.
     Sampler,
+    /// A `Ptr` that only `Unsupported` instructions use.
     Opaque,
 }

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use crate::{FuncId, Pure, SlotId, SourceVarId, Space, Type, VarId};
+use crate::{FuncId, ImageTrait, Pure, SlotId, SourceVarId, Space, Type, VarId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Pure(Pure),
-    /// `-> I64` for those with a dimension, else `-> I32`.
+    /// `-> I64`, but `-> I32` for the number of dimensions.
     Query(Query),
+    /// `Ptr image -> I64`. Flattening makes it a query.
+    ImageTrait(ImageTrait),
     /// `-> Ptr`
     VarAddr(VarId),
     /// `-> Ptr`
@@ -143,6 +145,8 @@ pub enum Query {
     GroupCount(u8),
     GlobalOffset(u8),
     Dimensions,
+    /// About the kernel's parameter at this position.
+    Image(u32, ImageTrait),
 }
 
 /// Sub-groups are runs of this many work-items in the order of their linear local ids, as warps are. A

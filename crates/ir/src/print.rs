@@ -95,6 +95,7 @@ impl Display for Op {
         match self {
             Self::Pure(op) => op.fmt(f),
             Self::Query(query) => f.write_str(&word(query)),
+            Self::ImageTrait(asked) => write!(f, "image.{}", word(asked)),
             Self::VarAddr(var) => write!(f, "address var{}", var.0),
             Self::SlotAddr(slot) => write!(f, "address slot{}", slot.0),
             Self::ObjectOf => f.write_str("object_of"),

@@ -3,6 +3,7 @@
 
 mod definedness;
 mod geometry;
+mod image;
 mod surroundings;
 mod touched;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub use definedness::Definedness;
 pub use geometry::{Geometry, InvalidGeometry};
+pub use image::{Image, PixelFormat, sampler_bytes};
 pub use surroundings::{Freed, Surroundings, heap_bytes};
 pub use touched::Touched;
 use warptape_ir::ValidModule;

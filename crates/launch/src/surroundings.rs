@@ -1,6 +1,6 @@
 //! What a kernel can reach besides its arguments.
 
-use crate::BufferView;
+use crate::{BufferView, Image};
 
 #[derive(Clone, Debug, Default)]
 pub struct Surroundings {
@@ -14,6 +14,14 @@ pub struct Surroundings {
     /// carries its blocks from launch to launch.
     pub heap: Option<usize>,
     pub freed: Vec<Freed>,
+    /// The arguments that are images, by their positions.
+    pub images: Vec<(usize, Image)>,
+}
+
+impl Surroundings {
+    pub fn image(&self, position: usize) -> Option<&Image> {
+        self.images.iter().find(|image| image.0 == position).map(|image| &image.1)
+    }
 }
 
 /// A buffer that no longer exists, and whose addresses nothing else has been given.

@@ -23,7 +23,8 @@ pub fn describe(head: &Definition, function: FuncId, types: &Types, linker: &mut
         let source_type = source_types.get(index + 1).and_then(|item| item.link());
         let kind = param_kind(param, &text(&base_types), &type_qualifiers, source_type, types, linker);
         Param {
-            name: text(&names),
+            // SPIR-V need not have names.
+            name: Some(text(&names)).filter(|name| !name.is_empty()).unwrap_or_else(|| format!("arg{index}")),
             type_name: text(&type_names),
             type_qualifiers,
             access_qualifier: text(&accesses),

@@ -87,43 +87,52 @@ impl Clang {
         directory: &Path,
         scratch: &Path,
     ) -> Result<String, BuildError> {
-        let log_path = scratch.join("log");
-        let run = || -> io::Result<(String, Vec<u8>)> {
-            // `ulimit` counts memory in KiB and files in blocks of 512 bytes. It fails only where a lower
-            // limit holds already.
-            let script = format!(
-                "{{ ulimit -c 0; ulimit -t {CPU_SECONDS}; ulimit -v {}; ulimit -f {}; }} 2>&-; \
-                 \"$@\" >&2; echo $?",
-                MEMORY_MIB << 10,
-                OUTPUT_MIB << 11,
-            );
-            let mut shell = clean_command(Path::new("/bin/sh"));
-            shell.args(["-c", &script, "sh"]).arg(&self.path).arg("-cc1").args(args);
-            shell.current_dir(directory).env("TMPDIR", scratch).stderr(File::create(&log_path)?);
-            let status = first_line(&mut shell)?;
-            let mut log = Vec::new();
-            File::open(&log_path)?.take(LOG_BYTES).read_to_end(&mut log)?;
-            Ok((status, log))
-        };
-        let (status, log) = run().map_err(|error| {
-            BuildError::Unsupported(format!("cannot run `{}`: {error}", self.path.display()))
-        })?;
-        let cut = if log.len() as u64 == LOG_BYTES { "\n(the log is cut here)\n" } else { "" };
-        let log = String::from_utf8_lossy(&log).into_owned() + cut;
-        match status.as_str() {
-            "0" => Ok(log),
-            "1" => Err(BuildError::Source(log)),
-            "126" | "127" => Err(missing(log.trim())),
-            _ => Err(BuildError::Unsupported(format!(
-                "clang {} crashed on this source, or passed a limit ({CPU_SECONDS} s of processor time, \
-                 {MEMORY_MIB} MiB of memory, {OUTPUT_MIB} MiB of output)",
-                self.version
-            ))),
-        }
+        run_within_limits(&self.path, &[&["-cc1".to_owned()], args].concat(), directory, scratch)
     }
 }
 
-fn locate(name: &Path) -> Option<(PathBuf, fs::Metadata)> {
+/// Returns what the program wrote.
+pub fn run_within_limits(
+    program: &Path,
+    args: &[String],
+    directory: &Path,
+    scratch: &Path,
+) -> Result<String, BuildError> {
+    let log_path = scratch.join("log");
+    let run = || -> io::Result<(String, Vec<u8>)> {
+        // `ulimit` counts memory in KiB and files in blocks of 512 bytes. It fails only where a lower
+        // limit holds already.
+        let script = format!(
+            "{{ ulimit -c 0; ulimit -t {CPU_SECONDS}; ulimit -v {}; ulimit -f {}; }} 2>&-; \
+                 \"$@\" >&2; echo $?",
+            MEMORY_MIB << 10,
+            OUTPUT_MIB << 11,
+        );
+        let mut shell = clean_command(Path::new("/bin/sh"));
+        shell.args(["-c", &script, "sh"]).arg(program).args(args);
+        shell.current_dir(directory).env("TMPDIR", scratch).stderr(File::create(&log_path)?);
+        let status = first_line(&mut shell)?;
+        let mut log = Vec::new();
+        File::open(&log_path)?.take(LOG_BYTES).read_to_end(&mut log)?;
+        Ok((status, log))
+    };
+    let (status, log) = run()
+        .map_err(|error| BuildError::Unsupported(format!("cannot run `{}`: {error}", program.display())))?;
+    let cut = if log.len() as u64 == LOG_BYTES { "\n(the log is cut here)\n" } else { "" };
+    let log = String::from_utf8_lossy(&log).into_owned() + cut;
+    match status.as_str() {
+        "0" => Ok(log),
+        "1" => Err(BuildError::Source(log)),
+        "126" | "127" => Err(missing(log.trim())),
+        _ => Err(BuildError::Unsupported(format!(
+            "`{}` crashed on this source, or passed a limit ({CPU_SECONDS} s of processor time, \
+                 {MEMORY_MIB} MiB of memory, {OUTPUT_MIB} MiB of output)",
+            program.display()
+        ))),
+    }
+}
+
+pub fn locate(name: &Path) -> Option<(PathBuf, fs::Metadata)> {
     let program = |path: PathBuf| {
         let file = fs::metadata(&path).ok().filter(|file| file.is_file() && file.mode() & 0o111 != 0)?;
         // Links stay as they are: ccache and its kind go by the name that they are called by.

@@ -9,7 +9,7 @@ use warptape_ir::Module;
 
 use crate::cache::{self, Key};
 use crate::stage::{Declarations, Job, View, normalise};
-use crate::{BuildError, Built, Clang, SOURCE_NAME, Unit, find_clang, renumber, text};
+use crate::{BuildError, Built, Clang, SOURCE_NAME, Unit, find_clang, renumber, spirv, text};
 
 /// How many modules a process remembers. Test suites build the same few programs over and over.
 const REMEMBERED: usize = 32;
@@ -84,6 +84,9 @@ fn needs_line_directives(unit: &Unit) -> bool {
 /// The unit as clang gets it. clang's lines must count from the start of the text that we hold, so `#line`
 /// goes if it can, and [`renumber`] applies it afterwards.
 fn prepare(unit: &Unit) -> Unit {
+    if unit.is_spirv() {
+        return unit.clone();
+    }
     let keep_lines = needs_line_directives(unit);
     let mut unit = unit.clone();
     let texts = unit.headers.iter_mut().map(|header| &mut header.text).chain([&mut unit.source]);
@@ -98,6 +101,9 @@ fn prepare(unit: &Unit) -> Unit {
 
 /// LLVM IR as text, and the log.
 fn translate(clang: &Clang, unit: &Unit) -> Result<(String, String), BuildError> {
+    if unit.is_spirv() {
+        return Ok((spirv::translate(clang, unit)?, String::new()));
+    }
     let job = Job::new(clang, unit, Declarations::Table)?;
     let key = cache::key(&job);
     if let Some(output) = cache::load(&key) {

@@ -6,7 +6,8 @@ use std::fmt::Write;
 use crate::DeviceTraits;
 
 /// The extensions that the emulator has, separated by spaces.
-pub const EXTENSIONS: &str = "cl_khr_byte_addressable_store cl_khr_fp64 \
+pub const EXTENSIONS: &str = "cl_khr_byte_addressable_store cl_khr_fp16 cl_khr_fp64 \
+    cl_khr_3d_image_writes cl_khr_image2d_from_buffer \
     cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics \
     cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics \
     cl_khr_int64_base_atomics cl_khr_int64_extended_atomics \
@@ -16,7 +17,8 @@ pub const EXTENSIONS: &str = "cl_khr_byte_addressable_store cl_khr_fp64 \
 pub const FEATURES: &str = "__opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst \
     __opencl_c_atomic_scope_all_devices __opencl_c_atomic_scope_device __opencl_c_fp64 \
     __opencl_c_generic_address_space __opencl_c_int64 __opencl_c_subgroups \
-    __opencl_c_work_group_collective_functions";
+    __opencl_c_work_group_collective_functions __opencl_c_images __opencl_c_3d_image_writes \
+    __opencl_c_read_write_images";
 
 pub struct Macros<'a> {
     version: u32,
@@ -34,7 +36,7 @@ impl<'a> Macros<'a> {
                 version: 300,
                 extensions: EXTENSIONS.split(' ').collect(),
                 features,
-                images: false,
+                images: true,
             };
         };
         let plain = |name: &&str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
@@ -49,6 +51,7 @@ impl<'a> Macros<'a> {
         // clang rejects a feature without its extension, and the reverse.
         if !device.images {
             extensions.remove("cl_khr_3d_image_writes");
+            features.remove("__opencl_c_read_write_images");
         }
         for (feature, present) in [
             ("__opencl_c_fp64", extensions.contains("cl_khr_fp64")),

@@ -12,6 +12,7 @@ mod compile;
 mod device;
 mod options;
 mod renumber;
+mod spirv;
 mod stage;
 mod text;
 mod unpack;
@@ -26,6 +27,7 @@ pub use capture::capture;
 pub use clang::{Clang, INSTALL_CLANG, find_clang};
 pub use compile::{build, build_with, compile};
 pub use device::{EXTENSIONS, FEATURES};
+pub use spirv::{BadConstant, Spirv};
 
 /// What findings and logs call the source that the program passed as a string.
 pub const SOURCE_NAME: &str = "<source>";

@@ -172,7 +172,7 @@ pub fn working_directory(unit: &Unit, root: &Path) -> PathBuf {
     root.join("d/".repeat(depth + 1))
 }
 
-fn scratch_directory() -> io::Result<TempDir> {
+pub fn scratch_directory() -> io::Result<TempDir> {
     use std::os::unix::fs::PermissionsExt;
     let mut builder = tempfile::Builder::new();
     builder.prefix("warptape-").permissions(fs::Permissions::from_mode(0o700));

@@ -4,6 +4,7 @@
 //! repeated, speculated or reordered, and keeps its site. Neither is a private access that could fault.
 
 mod editor;
+mod images;
 mod inline;
 mod instrument;
 mod objects;
@@ -47,6 +48,7 @@ pub fn flatten(module: &ValidModule, kernel: &str) -> Result<ValidModule, Refusa
     if is_cuda {
         pointers::recover(&mut editor);
     }
+    images::resolve(kernel, &mut editor.function);
     inline::share_slots(&mut editor, &origins);
     let variables = reached_variables(module, &mut editor.function);
     let prologue = debug.sites.push(Site::default());

@@ -20,8 +20,10 @@ pub fn parameter_uses(flat: &ValidModule) -> Vec<Option<Uses>> {
     let uses = |param: &Param| {
         let at = next;
         next += if let ParamKind::Scalars { count, .. } = param.kind { count as usize } else { 1 };
-        let pointer =
-            function.params().get(at).filter(|_| matches!(param.kind, ParamKind::Pointer { .. }))?;
+        let pointer = function
+            .params()
+            .get(at)
+            .filter(|_| matches!(param.kind, ParamKind::Pointer { .. } | ParamKind::Image))?;
         uses_of(function, &derived, *pointer)
     };
     kernel.params.iter().map(uses).collect()

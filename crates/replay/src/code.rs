@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use warptape_calls::{Access, ProgramId};
 use warptape_ir::{Param, ParamKind, ValidModule};
-use warptape_opencl_c::{Binary, BuildError, Request, Unit};
+use warptape_opencl_c::{Binary, BuildError, Request, Spirv, Unit};
 use warptape_tape::{Argument, Catalog, Code, Content, Form, Memory, Part, Program, Tape};
 
 use crate::Halt;
@@ -210,7 +210,8 @@ impl<'a> Programs<'a> {
     /// The module of a kernel's program.
     pub fn compile(&self, code: &Code) -> Result<Arc<ValidModule>, Halt> {
         let Resolved { pieces, edited, .. } = self.resolve(code)?;
-        let units = pieces.into_iter().map(Piece::into_unit).collect::<Result<Vec<_>, _>>()?;
+        let units =
+            pieces.into_iter().map(|piece| piece.into_unit(self.tape())).collect::<Result<Vec<_>, _>>()?;
         match warptape_opencl_c::build(&units) {
             Ok(built) => Ok(built.module),
             Err(BuildError::Source(log)) if edited => Err(edit_fails(&log)),
@@ -230,7 +231,7 @@ pub(crate) fn edit_fails(log: &str) -> Halt {
 impl Piece {
     fn source(&self) -> Option<&[u8]> {
         match self {
-            Self::Unit(unit) => Some(unit.source()),
+            Self::Unit(unit) => Some(unit.source()).filter(|_| !unit.is_spirv()),
             Self::Bare { source, .. } => Some(source),
             Self::Opaque(_) => None,
         }
@@ -251,12 +252,21 @@ impl Piece {
         })
     }
 
-    fn into_unit(self) -> Result<Unit, Halt> {
+    fn into_unit(self, tape: &Tape) -> Result<Unit, Halt> {
         let why = match self {
             Self::Unit(unit) => return Ok(unit),
             Self::Bare { why, .. } => format!("a program whose headers were not recorded: {why}"),
             Self::Opaque(part) => match part.form {
-                Form::Intermediate { .. } => "a program in SPIR-V".to_owned(),
+                Form::Intermediate { code, constants } => {
+                    let specialised = Spirv::new(&tape.read(code)?).and_then(|mut module| {
+                        let all = constants.iter().all(|(id, value)| module.specialise(*id, value).is_ok());
+                        all.then_some(module)
+                    });
+                    match specialised {
+                        Some(module) => return Ok(module.unit()),
+                        None => "a program in an intermediate language that is not SPIR-V".to_owned(),
+                    }
+                }
                 Form::BuiltIn { .. } => "a kernel that is built into the device".to_owned(),
                 _ => "a program that was loaded as a device's binary; record with the program's cache of \
                       binaries empty, or give its source with --source"

@@ -3,8 +3,8 @@
 use warptape_calls::Access;
 use warptape_ir::{Kernel, Param, ParamKind, Space};
 use warptape_launch::{
-    Allocation, Arg, BufferAccess, BufferView, Definedness, Geometry, Held, InvalidGeometry, Launch,
-    LaunchState,
+    Allocation, Arg, BufferAccess, BufferView, Definedness, Geometry, Held, Image, InvalidGeometry, Launch,
+    LaunchState, PixelFormat, Surroundings, sampler_bytes,
 };
 use warptape_tape::{Argument, Listed, Memory, Shape, Tape, View};
 
@@ -57,16 +57,42 @@ pub fn launch_state(
         }
         allocations.push(allocation);
     }
-    let launch = Launch { module, kernel: name.clone(), geometry, args, surroundings: Default::default() };
+    let launch = Launch {
+        module,
+        kernel: name.clone(),
+        geometry,
+        args,
+        surroundings: Surroundings { images: images(memory)?, ..Surroundings::default() },
+    };
     Ok(LaunchState { launch, memory: allocations })
+}
+
+fn images(memory: &Memory) -> Result<Vec<(usize, Image)>, Halt> {
+    let shaped = memory.inputs.args.iter().enumerate().filter_map(|(position, arg)| {
+        let Argument::Memory(view) = arg else { return None };
+        let Shape::Image(image) = memory.inputs.regions[view.region as usize].shape else { return None };
+        Some((position, image))
+    });
+    let image = |(position, image): (usize, warptape_calls::Image)| {
+        let warptape_calls::Image { order, channel, extent, .. } = image;
+        let format = PixelFormat::find(order, channel).ok_or_else(|| {
+            Halt::Unsupported(format!(
+                "cannot emulate images of channel order {order:#x} and type {channel:#x}"
+            ))
+        })?;
+        Ok((position, Image::packed(format, extent)))
+    };
+    shaped.map(image).collect()
 }
 
 /// None if it does not fit.
 fn argument(recorded: &Argument, param: &Param) -> Result<Option<Arg>, Halt> {
     let gap = |what: &str| Err(Halt::Unsupported(format!("cannot emulate {what}, such as `{}`", param.name)));
     Ok(Some(match (&param.kind, recorded) {
-        (ParamKind::Image, _) => return gap("images"),
-        (ParamKind::Sampler, _) => return gap("samplers"),
+        (ParamKind::Image, Argument::Memory(view)) => Arg::Buffer(buffer_view(view)),
+        (ParamKind::Sampler, Argument::Sampler(it)) => {
+            return Ok(sampler_bytes(it.normalized, it.addressing, it.filter).map(Arg::Bytes));
+        }
         (ParamKind::Opaque, _) => return gap(&format!("parameters of type `{}`", param.type_name)),
         (ParamKind::Scalars { size, .. } | ParamKind::Struct { size }, Argument::Bytes(bytes))
             if bytes.len() as u64 == *size =>

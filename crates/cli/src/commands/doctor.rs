@@ -19,6 +19,7 @@ pub fn execute() -> Result<Status, Failure> {
         ("virtual device", true, library(Library::VirtualDevice)),
         ("recorder", true, library(Library::Recorder)),
         ("real platform", false, real_platform(platforms.unwrap_or_default())),
+        ("SPIR-V translator", false, spirv_translator()),
         ("gdb", false, crate::gdb::probe()),
     ];
     let (mut text, mut status) = (String::new(), Status::Clean);
@@ -47,6 +48,13 @@ fn compiler() -> Probe {
         .and_then(|_| warptape_opencl_c::find_clang())
         .map(|clang| format!("{} (clang {})", clang.path.display(), clang.version))
         .map_err(|error| error.to_string())
+}
+
+fn spirv_translator() -> Probe {
+    let clang = warptape_opencl_c::find_clang().map_err(|_| "none without clang")?;
+    let found =
+        clang.spirv_translator().map_err(|install| format!("none, for programs in SPIR-V: {install}"))?;
+    Ok(found.display().to_string())
 }
 
 fn library(library: Library) -> Probe {

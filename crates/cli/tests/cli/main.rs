@@ -3,6 +3,7 @@
 mod api;
 mod data;
 mod faults;
+mod features;
 mod gdb;
 mod installation;
 mod libraries;

@@ -39,11 +39,11 @@ fn sub_buffers_host_pointers_and_null_arguments_replay() {
 }
 
 #[test]
-fn images_replay_on_a_device_and_are_a_gap_on_the_emulator() {
+fn images_replay() {
     let sandbox = recorded("images");
     sandbox.replays_exactly(1, &["device"]);
-    assert_eq!(column(&sandbox.replay("a.tape", 3), "matches"), [json!(null)]);
-    sandbox.line("check a.tape").exits(3).says("cannot emulate images");
+    assert_eq!(column(&sandbox.replay("a.tape", 0), "matches"), [true]);
+    sandbox.line("check a.tape").exits(0);
 }
 
 #[test]

@@ -154,10 +154,7 @@ fn extract_gives_the_source_and_never_replaces_its_tape() {
 fn the_sample_of_version_1_reads() {
     let sandbox = Sandbox::new();
     fs::copy(root().join("tests/tapes/version-1.tape"), sandbox.path("a.tape")).unwrap();
-    let mut matches = vec![json!(true); 17];
-    // The one with images.
-    matches[16] = json!(null);
-    assert_eq!(column(&sandbox.replay("a.tape", 3), "matches"), matches);
+    assert_eq!(column(&sandbox.replay("a.tape", 0), "matches"), [true; 17]);
     let stream = sandbox.stream("a.tape");
     assert_eq!(stream.0.iter().filter(|record| matches!(record, Record::Process(_))).count(), 7);
     assert!(stream.line(stream.first("clCreateUserEvent")).starts_with("cl_event events[4] ="));

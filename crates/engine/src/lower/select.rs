@@ -218,7 +218,9 @@ impl<'f> Selector<'f> {
             }
             Op::Fence { order, scope, spaces } => Action::Fence(*order, *scope, *spaces),
             Op::Unsupported(what) => Action::Unsupported(what.clone()),
-            Op::Call(_) | Op::Window(_) => Action::Unsupported("a kernel that was not flattened".into()),
+            Op::Call(_) | Op::Window(_) | Op::ImageTrait(_) => {
+                Action::Unsupported("a kernel that was not flattened".into())
+            }
             Op::Query(_) | Op::VarAddr(_) | Op::SlotAddr(_) => return None,
             Op::Barrier { .. } | Op::Bind { .. } => return None,
         };

@@ -190,7 +190,7 @@ impl Plan {
                 Input::Const(bits) => plan.fixed.push((reg, Formula::uniform(bits))),
                 Input::Value(root) => plan.fixed.push((reg, Formula::uniform(roots[&root].0))),
                 Input::Token(root) => plan.fixed.push((reg, Formula::uniform(roots[&root].1.0.into()))),
-                Input::Query(query) => plan.bind_query(reg, query),
+                Input::Query(query) => plan.bind_query(reg, query, launch),
             }
         }
         let known = program.written.iter().flatten().map(|root| roots[root].1);
@@ -274,7 +274,7 @@ impl Plan {
         Item { group: first_group + u64::from(lane as u32 / size), index: lane as u32 % size }
     }
 
-    fn bind_query(&mut self, reg: Reg, query: Query) {
+    fn bind_query(&mut self, reg: Reg, query: Query, launch: &Launch) {
         let Geometry { dimensions, global, local, offset } = self.geometry;
         let steps = |local: Option<u8>, per_group: u32| {
             std::array::from_fn(|axis| {
@@ -295,6 +295,10 @@ impl Plan {
             Query::GroupCount(d) => Formula::uniform(self.geometry.groups()[usize::from(d)]),
             Query::GlobalOffset(d) => Formula::uniform(offset[usize::from(d)]),
             Query::Dimensions => Formula::uniform(dimensions.into()),
+            Query::Image(position, asked) => {
+                let image = launch.surroundings.image(position as usize);
+                Formula::uniform(image.map_or(0, |image| image.answer(position as usize, asked)))
+            }
         };
         self.fixed.push((reg, fixed));
     }

@@ -47,7 +47,7 @@ impl Plan {
             self.add(ObjectKind::Allocation(index), Space::Global, size, access, home, allocation.address);
         }
         self.place_heap(&launch.surroundings)?;
-        self.place_arguments(kernel, &launch.args, &mut roots)?;
+        self.place_arguments(kernel, launch, &mut roots)?;
 
         let (fixed, dynamic): (Vec<_>, Vec<_>) =
             module.variables.iter().partition(|(_, var)| !var.is_dynamic);
@@ -89,7 +89,7 @@ impl Plan {
                 ObjectKind::Slot(id) => module.functions[kernel.function].slots[id].element.size,
                 ObjectKind::Argument(position) => match kernel.params[position].kind {
                     ParamKind::Pointer { element, .. } => element.size,
-                    _ => 1,
+                    _ => launch.surroundings.image(position).map_or(1, |image| image.format.bytes()),
                 },
                 ObjectKind::Nowhere | ObjectKind::Allocation(_) => 4,
             };
@@ -163,7 +163,7 @@ impl Plan {
     fn place_arguments(
         &mut self,
         kernel: &Kernel,
-        args: &[Arg],
+        Launch { args, surroundings, .. }: &Launch,
         roots: &mut Roots,
     ) -> Result<(), Unsupported> {
         if args.len() != kernel.params.len() {
@@ -181,6 +181,11 @@ impl Plan {
                     "an argument that does not fit the parameter `{} {}`",
                     param.type_name, param.name
                 ))
+            };
+            let alone = |view: &BufferView| {
+                args.iter()
+                    .filter_map(Arg::view)
+                    .all(|other| other.allocation != view.allocation || other == view)
             };
             match (&param.kind, arg) {
                 (&ParamKind::Scalars { ty, count, size }, Arg::Bytes(bytes))
@@ -211,14 +216,13 @@ impl Plan {
                     if space != Space::Local =>
                 {
                     let start = if let Arg::Interior { start, .. } = arg { *start } else { 0 };
-                    let alone = args
-                        .iter()
-                        .filter_map(Arg::view)
-                        .all(|other| other.allocation != view.allocation || other == view);
-                    let (address, id) = self.add_view(kind, space, view, alone).ok_or_else(misfit)?;
+                    let (address, id) = self.add_view(kind, space, view, alone(view)).ok_or_else(misfit)?;
                     values.push((address.wrapping_add(start), id));
                 }
-                (ParamKind::Pointer { .. }, Arg::Bytes(bytes)) => {
+                (ParamKind::Image, Arg::Buffer(view)) if surroundings.image(position).is_some() => {
+                    values.push(self.add_view(kind, Space::Global, view, alone(view)).ok_or_else(misfit)?);
+                }
+                (ParamKind::Pointer { .. } | ParamKind::Sampler, Arg::Bytes(bytes)) => {
                     let address = bytes[..].try_into().map_err(|_| misfit())?;
                     values.push((u64::from_le_bytes(address), ObjectId::NOWHERE));
                 }
@@ -232,9 +236,7 @@ impl Plan {
                         Some(0),
                     ));
                 }
-                (ParamKind::Image | ParamKind::Sampler | ParamKind::Opaque, _) => {
-                    values.push((0, ObjectId::NOWHERE))
-                }
+                (ParamKind::Opaque, _) => values.push((0, ObjectId::NOWHERE)),
                 _ => return Err(misfit()),
             }
         }

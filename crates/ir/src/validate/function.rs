@@ -67,6 +67,8 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
     let well_typed = match &inst.op {
         Op::Pure(op) => matches!(results, &[to] if op.accepts(args, to)),
         Op::Query(Query::Dimensions) => is(&[], &[I32]),
+        Op::Query(Query::Image(_, asked)) => asked.is_valid() && is(&[], &[I64]),
+        Op::ImageTrait(asked) => asked.is_valid() && is(&[Ptr], &[I64]),
         Op::Query(
             Query::GlobalId(dimension)
             | Query::LocalId(dimension)

@@ -60,8 +60,8 @@ fn is_left_out(name: &str, params: &[String]) -> bool {
     let is_integer_dot = name == "dot" && params[0].contains("char");
     let is_uniform_extra = name.starts_with("work_group_")
         && ["_mul", "_and", "_or", "_xor"].iter().any(|end| name.ends_with(end));
-    let is_float_atomic =
-        name.starts_with("atomic_fetch") && ["float", "double"].iter().any(|ty| params[0].contains(ty));
+    let is_float_atomic = name.starts_with("atomic_fetch")
+        && ["half", "float", "double"].iter().any(|ty| params[0].contains(ty));
     name != "wait_group_events" && names.iter().any(|part| name.contains(part))
         || is_integer_dot
         || is_uniform_extra
@@ -100,10 +100,12 @@ fn every_overload_expands() {
 #[test]
 fn what_is_missing_has_its_source_name() {
     let source = "int __attribute__((overloadable)) atomic_add(float4, char);\n\
-        kernel void k(global int *p, read_only image2d_t image) {\n\
+        kernel void k(global int *p, read_only image2d_depth_t image) {\n\
         p[0] = get_image_width(image); p[1] = atomic_add((float4)1, (char)2); }";
-    let device = DeviceTraits { images: true, ..Default::default() };
-    let request = Request { source: source.as_bytes(), options: "", headers: &[], device: Some(&device) };
+    let device =
+        DeviceTraits { images: true, extensions: "cl_khr_depth_images".into(), ..Default::default() };
+    let request =
+        Request { source: source.as_bytes(), options: "-cl-std=CL2.0", headers: &[], device: Some(&device) };
     for clang in clangs() {
         let module = built(&clang, &capture(&request).unwrap()).module;
         assert_eq!(

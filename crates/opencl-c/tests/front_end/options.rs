@@ -67,12 +67,11 @@ fn fast_math_changes_no_instruction() {
 fn macros_describe_the_emulator() {
     let all = |names: &str| names.replace(' ', " && ");
     let always = format!(
-        "{} && __OPENCL_VERSION__ == 300 && __ENDIAN_LITTLE__ && !defined __IMAGE_SUPPORT__ \
-         && !defined cl_khr_fp16 && !defined cl_khr_subgroup_ballot && !defined cl_intel_subgroups",
+        "{} && __OPENCL_VERSION__ == 300 && __ENDIAN_LITTLE__ && __IMAGE_SUPPORT__ \
+         && !defined cl_khr_subgroup_ballot && !defined cl_intel_subgroups",
         all(EXTENSIONS)
     );
-    let in_3 =
-        format!("{always} && {} && !defined __opencl_c_images && !defined __opencl_c_pipes", all(FEATURES));
+    let in_3 = format!("{always} && {} && !defined __opencl_c_pipes", all(FEATURES));
     for clang in clangs() {
         for (options, condition) in [("", &always), ("-cl-std=CL2.0", &always), ("-cl-std=CL3.0", &in_3)] {
             assert_eq!(built(&clang, &unit(&requiring(condition), options)).log, "");

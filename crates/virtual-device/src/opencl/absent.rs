@@ -8,10 +8,7 @@ use super::handle::{Handle, Kind};
 use super::{Result, device};
 use crate::runner;
 
-pub const IMAGES: &str = "images or samplers";
-pub const SVM: &str = "shared virtual memory";
 pub const PIPES: &str = "pipes";
-pub const IL: &str = "programs from SPIR-V";
 pub const GRAPHICS: &str = "sharing with graphics APIs";
 pub const DEVICE_QUEUES: &str = "queues on the device";
 pub const NATIVE_KERNELS: &str = "native kernels";

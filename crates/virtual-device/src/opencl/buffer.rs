@@ -1,4 +1,4 @@
-//! Buffers and sub-buffers: a range of a store, and flags that say who may touch it.
+//! Buffers, sub-buffers and images: a range of a store, and flags that say who may touch it.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,6 +10,7 @@ use warptape_launch::BufferAccess;
 use super::callback::Destructors;
 use super::context::Context;
 use super::handle::{Handle, Kind, Object, Ref};
+use super::image::Shape;
 use super::info::Info;
 use super::raw::{HostPtr, In};
 use super::{Result, device, require};
@@ -27,6 +28,8 @@ pub struct Buffer {
     pub store: Arc<Store>,
     /// Its bytes within the store.
     pub extent: Range<usize>,
+    /// If it is an image.
+    pub shape: Option<Shape>,
     flags: cl_mem_flags,
     parent: Option<Ref<Buffer>>,
     properties: Vec<u64>,
@@ -52,13 +55,19 @@ fn check_flags(flags: cl_mem_flags, allowed: cl_mem_flags) -> Result {
     )
 }
 
-pub fn create(
+/// Buffers, images and shared allocations count together.
+pub fn next_number() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+pub fn allocate(
     context: Handle,
     properties: In<u64>,
     flags: cl_mem_flags,
     size: usize,
     host: HostPtr,
-) -> Result<Handle> {
+) -> Result<Buffer> {
     let context = Context::lookup(context)?;
     let properties = properties.properties();
     require(properties.len() <= 1, CL_INVALID_PROPERTY)?;
@@ -73,15 +82,18 @@ pub fn create(
     };
     let store = Arc::new(store.ok_or(CL_MEM_OBJECT_ALLOCATION_FAILURE)?);
     let flags = if flags == 0 { CL_MEM_READ_WRITE } else { flags };
-    Object::create(Buffer { properties, ..Buffer::new(context, store, 0..size, flags) })
+    Ok(Buffer { properties, ..Buffer::new(context, store, 0..size, flags) })
 }
 
 impl Buffer {
     fn new(context: Ref<Context>, store: Arc<Store>, extent: Range<usize>, flags: cl_mem_flags) -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(1);
-        let number = NEXT.fetch_add(1, Ordering::Relaxed);
-        let (parent, properties, mappings, destructors) = Default::default();
-        Self { context, number, store, extent, flags, parent, properties, mappings, destructors }
+        let (number, (shape, parent, properties, mappings, destructors)) =
+            (next_number(), Default::default());
+        Self { context, number, store, extent, shape, flags, parent, properties, mappings, destructors }
+    }
+
+    pub fn shaped(self, shape: Shape) -> Self {
+        Self { shape: Some(shape), ..self }
     }
 
     pub fn access(&self) -> BufferAccess {
@@ -111,11 +123,21 @@ impl Buffer {
 impl Object<Buffer> {
     pub fn create_part(
         self: &Arc<Self>,
-        mut flags: cl_mem_flags,
+        flags: cl_mem_flags,
         kind: cl_buffer_create_type,
         region: In<cl_buffer_region>,
     ) -> Result<Handle> {
-        require(self.parent.is_none(), CL_INVALID_MEM_OBJECT)?;
+        require(self.parent.is_none() && self.shape.is_none(), CL_INVALID_MEM_OBJECT)?;
+        require(kind == CL_BUFFER_CREATE_TYPE_REGION, CL_INVALID_VALUE)?;
+        let region = region.get().ok_or(CL_INVALID_VALUE)?;
+        let extent = self.range(region.origin, region.size)?;
+        require(region.size > 0, CL_INVALID_BUFFER_SIZE)?;
+        require(region.origin.is_multiple_of(ALIGNMENT), CL_MISALIGNED_SUB_BUFFER_OFFSET)?;
+        Object::create(self.part(flags, extent)?)
+    }
+
+    /// A buffer over these bytes of the store.
+    pub fn part(self: &Arc<Self>, mut flags: cl_mem_flags, extent: Range<usize>) -> Result<Buffer> {
         check_flags(flags, KERNEL_ACCESS | HOST_ACCESS)?;
         // A part inherits what it leaves unsaid, and may narrow its parent's access but not widen it.
         for (group, widest, narrowest) in
@@ -130,19 +152,14 @@ impl Object<Buffer> {
                 flags |= inherited;
             }
         }
-        require(kind == CL_BUFFER_CREATE_TYPE_REGION, CL_INVALID_VALUE)?;
-        let region = region.get().ok_or(CL_INVALID_VALUE)?;
-        let extent = self.range(region.origin, region.size)?;
-        require(region.size > 0, CL_INVALID_BUFFER_SIZE)?;
-        require(region.origin.is_multiple_of(ALIGNMENT), CL_MISALIGNED_SUB_BUFFER_OFFSET)?;
         let flags = flags | self.flags & PLACEMENT;
         let part = Buffer::new(Arc::clone(&self.context), Arc::clone(&self.store), extent, flags);
-        Object::create(Buffer { parent: Some(Arc::clone(self)), ..part })
+        Ok(Buffer { parent: Some(Arc::clone(self)), ..part })
     }
 
     pub fn info(&self, name: cl_mem_info) -> Result<Info> {
         Ok(match name {
-            CL_MEM_TYPE => CL_MEM_OBJECT_BUFFER.into(),
+            CL_MEM_TYPE => self.shape.map_or(CL_MEM_OBJECT_BUFFER, |shape| shape.kind).into(),
             CL_MEM_FLAGS => self.flags.into(),
             CL_MEM_SIZE => self.extent.len().into(),
             CL_MEM_OFFSET => self.extent.start.into(),
@@ -154,7 +171,10 @@ impl Object<Buffer> {
             CL_MEM_ASSOCIATED_MEMOBJECT => {
                 self.parent.as_ref().map_or(Handle::NULL, |parent| parent.handle).into()
             }
-            CL_MEM_USES_SVM_POINTER => false.into(),
+            CL_MEM_USES_SVM_POINTER => {
+                let start = HostPtr::new(self.store.pointer(&self.extent));
+                (self.flags & CL_MEM_USE_HOST_PTR != 0 && self.context.heap.find(start).is_some()).into()
+            }
             CL_MEM_PROPERTIES => Info::array(self.properties.iter().copied()),
             _ => return Err(CL_INVALID_VALUE),
         })

@@ -6,11 +6,13 @@ use super::callback::{self, Destructors};
 use super::handle::{Handle, Kind, Object};
 use super::info::Info;
 use super::raw::{self, HostPtr, In};
+use super::svm::Heap;
 use super::{Result, absent, device, platform, require};
 
 pub struct Context {
     properties: Vec<u64>,
     pub destructors: Destructors,
+    pub heap: Heap,
 }
 
 impl Kind for Context {
@@ -44,7 +46,7 @@ pub fn create(properties: In<u64>, device: Result<Handle>, notify: HostPtr, data
     }
     callback::check(notify != HostPtr::NULL, data)?;
     device?;
-    Object::create(Context { properties, destructors: Destructors::default() })
+    Object::create(Context { properties, destructors: Destructors::default(), heap: Heap::default() })
 }
 
 impl Object<Context> {

@@ -8,7 +8,7 @@ use warptape_opencl_c::{EXTENSIONS, FEATURES};
 use super::handle::{Handle, Header, header};
 use super::info::Info;
 use super::raw::{In, Out};
-use super::{Result, platform, require};
+use super::{Result, image, platform, require};
 use crate::{host, memory};
 
 pub const GROUP_SIZE: usize = MAX_GROUP_SIZE as usize;
@@ -77,6 +77,7 @@ pub fn info(device: Handle, name: cl_device_info) -> Result<Info> {
     identity(name)
         .or_else(|| limits(name))
         .or_else(|| language(name))
+        .or_else(|| images(name))
         .or_else(|| absent(name))
         .ok_or(CL_INVALID_VALUE)
 }
@@ -127,6 +128,9 @@ fn limits(name: cl_device_info) -> Option<Info> {
         }
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => CL_READ_WRITE_CACHE.into(),
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => (1u64 << 20).into(),
+        CL_DEVICE_SVM_CAPABILITIES => {
+            (CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER).into()
+        }
         CL_DEVICE_LOCAL_MEM_TYPE => CL_LOCAL.into(),
         CL_DEVICE_LOCAL_MEM_SIZE => LOCAL_BYTES.into(),
         _ => return None,
@@ -156,6 +160,15 @@ fn language(name: cl_device_info) -> Option<Info> {
         CL_DEVICE_OPENCL_C_FEATURES => {
             Info::versions(FEATURES.split_whitespace().map(|feature| (feature, platform::NUMERIC_VERSION)))
         }
+        CL_DEVICE_IL_VERSION => spirv_versions()
+            .map(|minor| format!("SPIR-V_1.{minor}"))
+            .collect::<Vec<_>>()
+            .join(" ")
+            .as_str()
+            .into(),
+        CL_DEVICE_ILS_WITH_VERSION => {
+            Info::versions(spirv_versions().map(|minor| ("SPIR-V", make_version(1, minor, 0))))
+        }
         CL_DEVICE_SINGLE_FP_CONFIG => (floats | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT).into(),
         CL_DEVICE_DOUBLE_FP_CONFIG => if double { floats } else { 0 }.into(),
         CL_DEVICE_HALF_FP_CONFIG => if half { floats } else { 0 }.into(),
@@ -181,21 +194,36 @@ fn language(name: cl_device_info) -> Option<Info> {
     })
 }
 
-/// The answers that the specification gives for a device without each optional feature.
-fn absent(name: cl_device_info) -> Option<Info> {
+/// The minor versions; none without the translator.
+fn spirv_versions() -> std::ops::Range<cl_uint> {
+    let translates = warptape_opencl_c::find_clang().is_ok_and(|clang| clang.spirv_translator().is_ok());
+    0..if translates { 5 } else { 0 }
+}
+
+fn images(name: cl_device_info) -> Option<Info> {
     Some(match name {
-        CL_DEVICE_IMAGE_SUPPORT
-        | CL_DEVICE_PIPE_SUPPORT
-        | CL_DEVICE_ERROR_CORRECTION_SUPPORT
-        | CL_DEVICE_HOST_UNIFIED_MEMORY
-        | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => false.into(),
+        CL_DEVICE_IMAGE_SUPPORT => true.into(),
         CL_DEVICE_MAX_READ_IMAGE_ARGS
         | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
         | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_SAMPLERS
-        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
-        | CL_DEVICE_MAX_PIPE_ARGS
+        | CL_DEVICE_MAX_SAMPLERS => 128u32.into(),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => 1u32.into(),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => image::MAX_2D.into(),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH => image::MAX_3D.into(),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => image::MAX_BUFFER_PIXELS.into(),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => image::MAX_LAYERS.into(),
+        _ => return None,
+    })
+}
+
+/// The answers that the specification gives for a device without each optional feature.
+fn absent(name: cl_device_info) -> Option<Info> {
+    Some(match name {
+        CL_DEVICE_PIPE_SUPPORT
+        | CL_DEVICE_ERROR_CORRECTION_SUPPORT
+        | CL_DEVICE_HOST_UNIFIED_MEMORY
+        | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => false.into(),
+        CL_DEVICE_MAX_PIPE_ARGS
         | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
         | CL_DEVICE_PIPE_MAX_PACKET_SIZE
         | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
@@ -203,21 +231,15 @@ fn absent(name: cl_device_info) -> Option<Info> {
         | CL_DEVICE_MAX_ON_DEVICE_QUEUES
         | CL_DEVICE_MAX_ON_DEVICE_EVENTS
         | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => 0u32.into(),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
-        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
-        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE
-        | CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
         | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE
         | CL_DEVICE_PARTITION_PROPERTIES
         | CL_DEVICE_PARENT_DEVICE => 0usize.into(),
-        CL_DEVICE_SVM_CAPABILITIES
-        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
         | CL_DEVICE_PARTITION_AFFINITY_DOMAIN => 0u64.into(),
-        CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => "".into(),
-        CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_PARTITION_TYPE => {
-            Info::default()
-        }
+        CL_DEVICE_BUILT_IN_KERNELS => "".into(),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_PARTITION_TYPE => Info::default(),
         _ => return None,
     })
 }

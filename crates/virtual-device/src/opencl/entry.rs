@@ -11,19 +11,24 @@ use super::buffer::{self, Buffer};
 use super::callback::Notify;
 use super::context::{self, Context};
 use super::event::{self, Event, EventNotify};
-use super::handle::{Handle as H, Kind};
+use super::handle::{Handle as H, Kind, Object};
+use super::image::{self, Description};
 use super::kernel::{self, Kernel};
 use super::launch::NdRange;
+use super::pixels::Area;
 use super::program::{self, Job, Program};
 use super::queue::{self, Enqueue, Queue};
 use super::raw::{HostPtr as P, In, Out};
 use super::rect::Side;
+use super::sampler::{self, Sampler};
+use super::svm::{self, FreeCallback};
 use super::transfer::Direction::{Read, Write};
 use super::{Result, device, platform};
 use crate::{host, runner};
 
 pub type Dispatch = cl_icd_dispatch;
 type Xyz = In<[usize; 3]>;
+type Format = In<[u32; 2]>;
 
 /// A panic is our fault: the run is incomplete, and the program gets an error that any call may give.
 pub fn guard<T>(call: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -145,6 +150,14 @@ pub static DISPATCH: Dispatch = dispatch! {
         clSetMemObjectDestructorCallback(buffer: H, notify: Notify, data: P) =>
             Buffer::lookup(buffer)?.destructors.add(notify, data);
 
+        clGetSupportedImageFormats(
+            context: H, _: u64, kind: u32, capacity: u32, formats: Out<[u32; 2]>, count: Out<u32>
+        ) => image::list_formats(context, kind, capacity, formats, count);
+        clRetainSampler(sampler: H) => Sampler::retain(sampler);
+        clReleaseSampler(sampler: H) => Sampler::release(sampler);
+
+        clSetProgramSpecializationConstant(program: H, id: u32, size: usize, value: In<u8>) =>
+            Program::lookup(program)?.specialise(id, size, value);
         clRetainProgram(program: H) => Program::retain(program);
         clReleaseProgram(program: H) => Program::release(program);
         clBuildProgram(program: H, n: u32, devices: In<H>, options: In<u8>, notify: Notify, data: P) =>
@@ -163,6 +176,10 @@ pub static DISPATCH: Dispatch = dispatch! {
         clReleaseKernel(kernel: H) => Kernel::release(kernel);
         clSetKernelArg(kernel: H, index: u32, size: usize, value: In<u8>) =>
             Kernel::lookup(kernel)?.set_arg(index, size, value);
+        clSetKernelArgSVMPointer(kernel: H, index: u32, pointer: P) =>
+            Kernel::lookup(kernel)?.set_shared(index, pointer);
+        clSetKernelExecInfo(kernel: H, name: u32, size: usize, value: In<u8>) =>
+            Kernel::lookup(kernel)?.set_exec_info(name, size, value);
         clGetKernelSubGroupInfo(
             kernel: H, device: H, name: u32, bytes: usize, input: In<usize>, capacity: usize, value: Out<u8>,
             size: Out<usize>
@@ -175,13 +192,7 @@ pub static DISPATCH: Dispatch = dispatch! {
             .answer(capacity, value, size);
 
         // Questions about what we lack, and calls on objects that we never make.
-        clGetSupportedImageFormats(context: H, _: u64, _: u32, _: u32, _: P, count: Out<u32>) =>
-            Context::lookup(context).map(|_| count.set(0));
-        clRetainSampler(_: H) => Err(CL_INVALID_SAMPLER);
-        clReleaseSampler(_: H) => Err(CL_INVALID_SAMPLER);
-        clGetSamplerInfo(_: H, _: u32, _: usize, _: P, _: P) => Err(CL_INVALID_SAMPLER);
-        clGetImageInfo(_: H, _: u32, _: usize, _: P, _: P) => Err(CL_INVALID_MEM_OBJECT);
-        clGetPipeInfo(_: H, _: u32, _: usize, _: P, _: P) => Err(CL_INVALID_MEM_OBJECT);
+clGetPipeInfo(_: H, _: u32, _: usize, _: P, _: P) => Err(CL_INVALID_MEM_OBJECT);
         clGetGLObjectInfo(_: H, _: P, _: P) => Err(CL_INVALID_GL_OBJECT);
         clGetGLTextureInfo(_: H, _: u32, _: usize, _: P, _: P) => Err(CL_INVALID_GL_OBJECT);
         clGetGLContextInfoKHR(_: P, _: u32, _: usize, _: P, _: P) => Err(CL_INVALID_OPERATION);
@@ -206,11 +217,33 @@ pub static DISPATCH: Dispatch = dispatch! {
             queue::create_with_properties(context, device, properties);
         clCreateUserEvent(context: H) => event::create(context);
         clCreateBuffer(context: H, flags: u64, size: usize, host: P) =>
-            buffer::create(context, In::NULL, flags, size, host);
+            Object::create(buffer::allocate(context, In::NULL, flags, size, host)?);
         clCreateBufferWithProperties(context: H, properties: In<u64>, flags: u64, size: usize, host: P) =>
-            buffer::create(context, properties, flags, size, host);
+            Object::create(buffer::allocate(context, properties, flags, size, host)?);
         clCreateSubBuffer(buffer: H, flags: u64, kind: u32, region: In<cl_buffer_region>) =>
             Buffer::lookup(buffer)?.create_part(flags, kind, region);
+        clCreateImage(context: H, flags: u64, format: Format, shape: In<Description>, host: P) =>
+            image::create(context, In::NULL, flags, format, shape.get(), host);
+        clCreateImageWithProperties(
+            context: H, properties: In<u64>, flags: u64, format: Format, shape: In<Description>, host: P
+        ) => image::create(context, properties, flags, format, shape.get(), host);
+        clCreateImage2D(context: H, flags: u64, format: Format, x: usize, y: usize, row: usize, host: P) => {
+            let shape = Description::plain(CL_MEM_OBJECT_IMAGE2D, [x, y, 1], [row, 0]);
+            image::create(context, In::NULL, flags, format, shape, host)
+        };
+        clCreateImage3D(
+            context: H, flags: u64, format: Format, x: usize, y: usize, z: usize, row: usize, slice: usize,
+            host: P
+        ) => {
+            let shape = Description::plain(CL_MEM_OBJECT_IMAGE3D, [x, y, z], [row, slice]);
+            image::create(context, In::NULL, flags, format, shape, host)
+        };
+        clCreateSampler(context: H, normalized: u32, addressing: u32, filter: u32) =>
+            sampler::create(context, [normalized, addressing, filter], Vec::new());
+        clCreateSamplerWithProperties(context: H, properties: In<u64>) =>
+            sampler::create_with_properties(context, properties);
+        clCreateProgramWithIL(context: H, code: In<u8>, length: usize) =>
+            program::from_il(context, code, length);
         clCreateProgramWithSource(context: H, count: u32, strings: In<In<u8>>, lengths: In<usize>) =>
             program::from_source(context, count, strings, lengths);
         clCreateProgramWithBinary(
@@ -229,6 +262,8 @@ pub static DISPATCH: Dispatch = dispatch! {
         clGetEventInfo(event: H, name: u32) => Event::lookup(event)?.info(name);
         clGetEventProfilingInfo(event: H, name: u32) => Event::lookup(event)?.profile(name);
         clGetMemObjectInfo(buffer: H, name: u32) => Buffer::lookup(buffer)?.info(name);
+        clGetImageInfo(image: H, name: u32) => image::info(image, name);
+        clGetSamplerInfo(sampler: H, name: u32) => Sampler::lookup(sampler)?.info(name);
         clGetProgramBuildInfo(program: H, device: H, name: u32) =>
             Program::lookup(program)?.build_info(device, name);
         clGetKernelInfo(kernel: H, name: u32) => Kernel::lookup(kernel)?.info(name);
@@ -268,27 +303,37 @@ pub static DISPATCH: Dispatch = dispatch! {
         clEnqueueUnmapMemObject(it, buffer: H, pointer: P) => it.unmap(buffer, pointer);
         clEnqueueMigrateMemObjects(it, count: u32, buffers: In<H>, flags: u64) =>
             it.migrate(count, buffers, flags);
+
+        clEnqueueReadImage(it, image: H, blocking: u32, at: Xyz, region: Xyz, row: usize, z: usize, host: P) =>
+            it.blocking(blocking).transfer_image(Read, Area(image, at, region), [row, z], host);
+        clEnqueueWriteImage(it, image: H, blocking: u32, at: Xyz, region: Xyz, row: usize, z: usize, host: P) =>
+            it.blocking(blocking).transfer_image(Write, Area(image, at, region), [row, z], host);
+        clEnqueueCopyImage(it, from: H, to: H, source: Xyz, target: Xyz, region: Xyz) =>
+            it.copy_image(Area(from, source, region), Area(to, target, region));
+        clEnqueueCopyImageToBuffer(it, image: H, buffer: H, at: Xyz, region: Xyz, offset: usize) =>
+            it.copy_with_buffer(Read, Area(image, at, region), buffer, offset);
+        clEnqueueCopyBufferToImage(it, buffer: H, image: H, offset: usize, at: Xyz, region: Xyz) =>
+            it.copy_with_buffer(Write, Area(image, at, region), buffer, offset);
+        clEnqueueFillImage(it, image: H, colour: In<[u32; 4]>, at: Xyz, region: Xyz) =>
+            it.fill_image(Area(image, at, region), colour);
+
+        clEnqueueSVMFree(it, count: u32, pointers: In<P>, free: FreeCallback, data: P) =>
+            it.free_shared(count, pointers, free, data);
+        clEnqueueSVMMemcpy(it, blocking: u32, to: P, from: P, size: usize) =>
+            it.blocking(blocking).copy_shared(to, from, size);
+        clEnqueueSVMMemFill(it, pointer: P, pattern: In<u8>, step: usize, size: usize) =>
+            it.fill_shared(pointer, pattern, step, size);
+        clEnqueueSVMMap(it, blocking: u32, flags: u64, pointer: P, size: usize) =>
+            it.blocking(blocking).map_shared(flags, pointer, size);
+        clEnqueueSVMUnmap(it, pointer: P) => it.unmap_shared(pointer);
+        clEnqueueSVMMigrateMem(it, count: u32, pointers: In<P>, sizes: In<usize>, _: u64) =>
+            it.migrate_shared(count, pointers, sizes);
     }
     refused_calls {
-        clEnqueueReadImage(Queue, H, u32, P, P, usize, usize, P, u32, P, P) => IMAGES;
-        clEnqueueWriteImage(Queue, H, u32, P, P, usize, usize, P, u32, P, P) => IMAGES;
-        clEnqueueCopyImage(Queue, H, H, P, P, P, u32, P, P) => IMAGES;
-        clEnqueueCopyImageToBuffer(Queue, H, H, P, P, usize, u32, P, P) => IMAGES;
-        clEnqueueCopyBufferToImage(Queue, H, H, usize, P, P, u32, P, P) => IMAGES;
-        clEnqueueFillImage(Queue, H, P, P, P, u32, P, P) => IMAGES;
-        clEnqueueSVMFree(Queue, u32, P, P, P, u32, P, P) => SVM;
-        clEnqueueSVMMemcpy(Queue, u32, P, P, usize, u32, P, P) => SVM;
-        clEnqueueSVMMemFill(Queue, P, P, usize, usize, u32, P, P) => SVM;
-        clEnqueueSVMMap(Queue, u32, u64, P, usize, u32, P, P) => SVM;
-        clEnqueueSVMUnmap(Queue, P, u32, P, P) => SVM;
-        clEnqueueSVMMigrateMem(Queue, u32, P, P, u64, u32, P, P) => SVM;
-        clSetKernelArgSVMPointer(Kernel, u32, P) => SVM;
-        clSetKernelExecInfo(Kernel, u32, usize, P) => SVM;
         clEnqueueNativeKernel(Queue, P, P, usize, u32, P, P, u32, P, P) => NATIVE_KERNELS;
         clSetCommandQueueProperty(Queue, u64, u32, P) => CHANGING_QUEUES;
         clSetDefaultDeviceCommandQueue(Context, H, H) => DEVICE_QUEUES;
         clSetProgramReleaseCallback(Program, P, P) => PROGRAM_DESTRUCTORS;
-        clSetProgramSpecializationConstant(Program, u32, usize, P) => IL;
         clEnqueueAcquireGLObjects(Queue, u32, P, u32, P, P) => GRAPHICS;
         clEnqueueReleaseGLObjects(Queue, u32, P, u32, P, P) => GRAPHICS;
         clEnqueueAcquireEGLObjectsKHR(Queue, u32, P, u32, P, P) => GRAPHICS;
@@ -301,15 +346,7 @@ pub static DISPATCH: Dispatch = dispatch! {
         clEnqueueReleaseDX9MediaSurfacesKHR(Queue, u32, P, u32, P, P) => GRAPHICS;
     }
     refused_creators {
-        clCreateImage(Context, u64, P, P, P) => IMAGES;
-        clCreateImageWithProperties(Context, P, u64, P, P, P) => IMAGES;
-        clCreateImage2D(Context, u64, P, usize, usize, usize, P) => IMAGES;
-        clCreateImage3D(Context, u64, P, usize, usize, usize, usize, usize, P) => IMAGES;
-        clEnqueueMapImage(Queue, H, u32, u64, P, P, P, P, u32, P, P) => IMAGES;
-        clCreateSampler(Context, u32, u32, u32) => IMAGES;
-        clCreateSamplerWithProperties(Context, P) => IMAGES;
         clCreatePipe(Context, u64, u32, u32, P) => PIPES;
-        clCreateProgramWithIL(Context, P, usize) => IL;
         clCreateFromGLBuffer(Context, u64, u32) => GRAPHICS;
         clCreateFromGLRenderbuffer(Context, u64, u32) => GRAPHICS;
         clCreateFromGLTexture(Context, u64, u32, i32, u32) => GRAPHICS;
@@ -341,6 +378,17 @@ pub static DISPATCH: Dispatch = dispatch! {
             error.set(status(mapped));
             mapped.unwrap_or(P::NULL)
         }
+        clEnqueueMapImage(
+            queue: H, image: H, blocking: u32, flags: u64, at: Xyz, region: Xyz, row: Out<usize>,
+            slice: Out<usize>, count: u32, waits: In<H>, event: Out<H>, error: Out<i32>
+        ) -> P {
+            let mapped = guard("clEnqueueMapImage", || {
+                let it = Enqueue::new(queue, count, waits, event)?.blocking(blocking);
+                it.map_image(Area(image, at, region), flags, [row, slice])
+            });
+            error.set(status(mapped));
+            mapped.unwrap_or(P::NULL)
+        }
         clLinkProgram(
             context: H, n: u32, devices: In<H>, options: In<u8>, count: u32, inputs: In<H>, notify: Notify,
             data: P, error: Out<i32>
@@ -353,11 +401,12 @@ pub static DISPATCH: Dispatch = dispatch! {
             })));
             linked
         }
-        clSVMAlloc(context: H, _: u64, _: usize, _: u32) -> P {
-            guard("clSVMAlloc", || refuse_on::<Context, P>(context, "clSVMAlloc", SVM)).unwrap_or(P::NULL)
+        clSVMAlloc(context: H, flags: u64, size: usize, alignment: u32) -> P {
+            guard("clSVMAlloc", || svm::allocate(context, flags, size, alignment)).unwrap_or(P::NULL)
         }
-        // `clSVMAlloc` gave only null, which there is no need to free.
-        clSVMFree(_: H, _: P) -> () {}
+        clSVMFree(context: H, pointer: P) -> () {
+            _ = guard("clSVMFree", || Context::lookup(context).map(|context| context.heap.free(pointer)));
+        }
     }
 };
 

@@ -32,6 +32,10 @@ impl Info {
         }))
     }
 
+    pub fn bytes(bytes: &[u8]) -> Self {
+        Self(bytes.to_vec())
+    }
+
     pub fn string(bytes: &[u8]) -> Self {
         Self([bytes, &[0]].concat())
     }

@@ -1,16 +1,19 @@
 //! Kernel objects and their arguments.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
 use opencl_sys::*;
 use warptape_ir::{self as ir, ParamKind, Space, ValidModule};
+use warptape_launch::{BufferAccess, Freed};
 
 use super::buffer::Buffer;
 use super::device::{self, GROUP_SIZE, SUB_GROUP_SIZE};
 use super::handle::{Handle, Kind, Object, Ref};
 use super::info::Info;
 use super::program::{Executable, Program};
-use super::raw::{In, Out};
+use super::raw::{HostPtr, In, Out};
+use super::sampler::Sampler;
 use super::{Result, require};
 use crate::host::lock;
 
@@ -20,6 +23,8 @@ pub struct Kernel {
     /// Among the module's kernels.
     index: usize,
     pub args: Mutex<Vec<Option<Argument>>>,
+    /// It has been told of shared memory that it reaches through stored pointers.
+    pub follows_pointers: AtomicBool,
 }
 
 impl Kind for Kernel {
@@ -31,6 +36,8 @@ pub enum Argument {
     Bytes(Vec<u8>),
     /// The specification forbids a kernel to retain its arguments.
     Buffer(Weak<Object<Buffer>>),
+    /// A pointer into shared memory, and what its allocation was.
+    Shared(HostPtr, Freed),
     Null,
     Local(u64),
 }
@@ -60,7 +67,7 @@ pub fn create_all(program: Handle, capacity: cl_uint, kernels: Out<Handle>, coun
 impl Kernel {
     fn new(program: Ref<Program>, executable: Arc<Executable>, index: usize) -> Self {
         let args = Mutex::new(vec![None; executable.module.kernels[index].params.len()]);
-        Self { program, executable, index, args }
+        Self { program, executable, index, args, follows_pointers: false.into() }
     }
 
     pub fn module(&self) -> &Arc<ValidModule> {
@@ -89,6 +96,27 @@ impl Kernel {
     }
 }
 
+/// An image has to be of its parameter's kind, and allow what that does.
+fn check_image(param: &ir::Param, image: &Buffer) -> Result {
+    let kind = match &param.type_name[..] {
+        "image1d_t" => Some(CL_MEM_OBJECT_IMAGE1D),
+        "image1d_buffer_t" => Some(CL_MEM_OBJECT_IMAGE1D_BUFFER),
+        "image1d_array_t" => Some(CL_MEM_OBJECT_IMAGE1D_ARRAY),
+        "image2d_t" => Some(CL_MEM_OBJECT_IMAGE2D),
+        "image2d_array_t" => Some(CL_MEM_OBJECT_IMAGE2D_ARRAY),
+        "image3d_t" => Some(CL_MEM_OBJECT_IMAGE3D),
+        // A `typedef` hides it.
+        _ => None,
+    };
+    require(kind.is_none() || kind == image.shape.map(|shape| shape.kind), CL_INVALID_ARG_VALUE)?;
+    let allowed = match image.access() {
+        BufferAccess::ReadWrite => true,
+        BufferAccess::ReadOnly | BufferAccess::Sealed => param.access_qualifier != "write_only",
+        BufferAccess::WriteOnly => param.access_qualifier != "read_only",
+    };
+    require(allowed, CL_INVALID_ARG_VALUE)
+}
+
 fn items(sizes: impl IntoIterator<Item = usize>) -> Option<usize> {
     sizes.into_iter().try_fold(1, usize::checked_mul)
 }
@@ -98,6 +126,7 @@ impl Object<Kernel> {
         let args = Mutex::new(lock(&self.args).clone());
         Object::create(Kernel {
             args,
+            follows_pointers: self.follows_pointers.load(Relaxed).into(),
             ..Kernel::new(Arc::clone(&self.program), Arc::clone(&self.executable), self.index)
         })
     }
@@ -121,23 +150,62 @@ impl Object<Kernel> {
                 require(given == size_of::<Handle>(), CL_INVALID_ARG_SIZE)?;
                 match value.cast::<Handle>().get() {
                     None | Some(Handle::NULL) => Argument::Null,
-                    Some(handle) => {
-                        let buffer = Buffer::lookup(handle)?;
-                        self.program.context.check_same(&buffer.context).or(Err(CL_INVALID_MEM_OBJECT))?;
-                        Argument::Buffer(Arc::downgrade(&buffer))
-                    }
+                    Some(handle) => Argument::Buffer(Arc::downgrade(&self.memory(handle, false)?)),
                 }
             }
             ParamKind::Image | ParamKind::Sampler if given != size_of::<Handle>() => {
                 return Err(CL_INVALID_ARG_SIZE);
             }
-            // The device makes no such objects, so no value can be one.
-            ParamKind::Image => return Err(CL_INVALID_MEM_OBJECT),
-            ParamKind::Sampler => return Err(CL_INVALID_SAMPLER),
+            ParamKind::Image => {
+                let image = self.memory(value.cast().get().ok_or(CL_INVALID_ARG_VALUE)?, true)?;
+                check_image(self.param(index)?, &image)?;
+                Argument::Buffer(Arc::downgrade(&image))
+            }
+            ParamKind::Sampler => {
+                let sampler = Sampler::lookup(value.cast().get().ok_or(CL_INVALID_ARG_VALUE)?)?;
+                self.program.context.check_same(&sampler.context).or(Err(CL_INVALID_SAMPLER))?;
+                Argument::Bytes(sampler.bytes.clone())
+            }
             ParamKind::Opaque => return Err(CL_INVALID_ARG_VALUE),
         };
         lock(&self.args)[index as usize] = Some(argument);
         Ok(())
+    }
+
+    fn memory(&self, handle: Handle, is_image: bool) -> Result<Ref<Buffer>> {
+        let buffer = Buffer::lookup(handle)?;
+        let fits =
+            self.program.context.check_same(&buffer.context).is_ok() && buffer.shape.is_some() == is_image;
+        require(fits, CL_INVALID_MEM_OBJECT).map(|()| buffer)
+    }
+
+    pub fn set_shared(&self, index: cl_uint, pointer: HostPtr) -> Result {
+        let takes_one =
+            matches!(self.param(index)?.kind, ParamKind::Pointer { space, .. } if space != Space::Local);
+        require(takes_one, CL_INVALID_ARG_VALUE)?;
+        let argument = if pointer == HostPtr::NULL {
+            Argument::Null
+        } else {
+            let shared = self.program.context.heap.find(pointer).ok_or(CL_INVALID_ARG_VALUE)?;
+            let (address, size) = (shared.address as u64, shared.size as u64);
+            Argument::Shared(pointer, Freed { address, size, number: Some(shared.number), name: None })
+        };
+        lock(&self.args)[index as usize] = Some(argument);
+        Ok(())
+    }
+
+    pub fn set_exec_info(&self, name: cl_kernel_exec_info, size: usize, value: In<u8>) -> Result {
+        match name {
+            CL_KERNEL_EXEC_INFO_SVM_PTRS if size.is_multiple_of(size_of::<HostPtr>()) => {
+                self.follows_pointers.store(size > 0, Relaxed);
+                Ok(())
+            }
+            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM if size == size_of::<cl_bool>() => require(
+                value.cast::<cl_bool>().get().ok_or(CL_INVALID_VALUE)? == CL_FALSE,
+                CL_INVALID_OPERATION,
+            ),
+            _ => Err(CL_INVALID_VALUE),
+        }
     }
 
     pub fn info(&self, name: cl_kernel_info) -> Result<Info> {

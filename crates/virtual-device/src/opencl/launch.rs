@@ -1,19 +1,24 @@
 //! Turns `clEnqueueNDRangeKernel` into a launch state that borrows the buffers' memory.
 
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use opencl_sys::*;
 use warptape_api_check::live::Ticket;
-use warptape_launch::{Arg, BufferView, Geometry, InvalidGeometry, Launch, LaunchState};
+use warptape_launch::{
+    Arg, BufferAccess, BufferView, Geometry, InvalidGeometry, Launch, LaunchState, Surroundings,
+};
 
 use super::buffer::Buffer;
 use super::handle::{Handle, Kind, Ref};
 use super::kernel::{Argument, Kernel};
 use super::queue::Enqueue;
 use super::raw::In;
+use super::svm::Shared;
 use super::{Result, absent, device, require};
 use crate::host::lock;
-use crate::memory::{self, Turn};
+use crate::memory::{self, Store, Turn};
 use crate::runner::{self, Interrupted};
 
 /// The sizes of a launch, as the program gave them.
@@ -72,43 +77,96 @@ fn shape(
     })
 }
 
-/// The kernel's arguments as they are now, and the buffers among them, in order. Each view's offset is still
-/// within its store.
-fn bind(kernel: &Kernel) -> Result<(Vec<Arg>, Vec<Ref<Buffer>>)> {
-    // Outlives the lock, since it may come to hold the last reference to a buffer.
-    let mut buffers = Vec::new();
-    let args = lock(&kernel.args);
-    let args = args.iter().map(|argument| {
-        Ok(match argument.as_ref().ok_or(CL_INVALID_KERNEL_ARGS)? {
-            Argument::Bytes(bytes) => Arg::Bytes(bytes.clone()),
-            Argument::Null => Arg::Null,
-            &Argument::Local(size) => Arg::Local { size },
-            Argument::Buffer(buffer) => {
-                let buffer = buffer.upgrade().ok_or(CL_INVALID_MEM_OBJECT)?;
-                let view = BufferView {
-                    allocation: 0,
-                    offset: buffer.extent.start as u64,
-                    size: buffer.extent.len() as u64,
-                    access: buffer.access(),
-                    number: Some(buffer.number),
-                    name: None,
-                };
-                buffers.push(buffer);
-                Arg::Buffer(view)
-            }
-        })
-    });
-    Ok((args.collect::<Result<_>>()?, buffers))
+/// A kernel's arguments as they are now. Each view's `allocation` is an index into `stores`, and its offset is
+/// within that store.
+#[derive(Default)]
+struct Bound {
+    args: Vec<Arg>,
+    surroundings: Surroundings,
+    /// With the address that kernels must see, for shared memory.
+    stores: Vec<(Arc<Store>, Option<u64>)>,
+    /// They live until the launch has ended.
+    buffers: Vec<Ref<Buffer>>,
 }
 
-fn run(turn: &mut Turn, ticket: &Ticket, mut launch: Launch, buffers: &[Ref<Buffer>]) -> Result {
-    let stores: Vec<_> = buffers.iter().map(|buffer| &buffer.store).collect();
-    let (memory, places) = memory::lend(turn, &stores);
-    let views =
-        launch.args.iter_mut().filter_map(|arg| if let Arg::Buffer(view) = arg { Some(view) } else { None });
-    for (view, place) in views.zip(places) {
+impl Bound {
+    fn of(kernel: &Kernel) -> Result<Self> {
+        // Outlives the lock, since it may come to hold the last reference to a buffer.
+        let mut bound = Self::default();
+        let (heap, args) = (&kernel.program.context.heap, lock(&kernel.args));
+        let mut shares = kernel.follows_pointers.load(Relaxed);
+        for (position, argument) in args.iter().enumerate() {
+            let arg = match argument.as_ref().ok_or(CL_INVALID_KERNEL_ARGS)? {
+                Argument::Bytes(bytes) => Arg::Bytes(bytes.clone()),
+                Argument::Null => Arg::Null,
+                &Argument::Local(size) => Arg::Local { size },
+                Argument::Buffer(buffer) => {
+                    let buffer = buffer.upgrade().ok_or(CL_INVALID_MEM_OBJECT)?;
+                    let view =
+                        bound.view((&buffer.store, None), &buffer.extent, buffer.access(), buffer.number);
+                    bound.surroundings.images.extend(buffer.shape.map(|shape| (position, shape.image)));
+                    bound.buffers.push(buffer);
+                    Arg::Buffer(view)
+                }
+                Argument::Shared(pointer, was) => {
+                    shares = true;
+                    let address = pointer.at(0).addr() as u64;
+                    match heap.find(*pointer) {
+                        Some(shared) => Arg::Interior {
+                            view: bound.shared(&shared),
+                            start: address - shared.address as u64,
+                        },
+                        None => {
+                            bound.surroundings.freed.push(was.clone());
+                            Arg::Bytes(address.to_le_bytes().into())
+                        }
+                    }
+                }
+            };
+            bound.args.push(arg);
+        }
+        // Devices let such a kernel reach allocations that the program did not list, and programs rely on it.
+        if shares {
+            bound.surroundings.buffers = heap.all().iter().map(|shared| bound.shared(shared)).collect();
+        }
+        Ok(bound)
+    }
+
+    fn shared(&mut self, shared: &Shared) -> BufferView {
+        self.view(
+            (&shared.store, Some(shared.address as u64)),
+            &(0..shared.size),
+            shared.access,
+            shared.number,
+        )
+    }
+
+    fn view(
+        &mut self,
+        (store, address): (&Arc<Store>, Option<u64>),
+        extent: &Range<usize>,
+        access: BufferAccess,
+        number: u64,
+    ) -> BufferView {
+        let (allocation, offset, size) = (self.stores.len(), extent.start as u64, extent.len() as u64);
+        self.stores.push((Arc::clone(store), address));
+        BufferView { allocation, offset, size, access, number: Some(number), name: None }
+    }
+}
+
+fn run(turn: &mut Turn, ticket: &Ticket, mut launch: Launch, stores: &[(Arc<Store>, Option<u64>)]) -> Result {
+    let (mut memory, places) = memory::lend(turn, &stores.iter().map(|store| &store.0).collect::<Vec<_>>());
+    let views = launch.args.iter_mut().filter_map(|arg| match arg {
+        Arg::Buffer(view) | Arg::Interior { view, .. } => Some(view),
+        _ => None,
+    });
+    for view in views.chain(&mut launch.surroundings.buffers) {
+        let (place, address) = (places[view.allocation], stores[view.allocation].1);
         view.allocation = place.allocation;
         view.offset += place.offset as u64;
+        if let Some(address) = address {
+            memory[place.allocation].address = Some(address - place.offset as u64);
+        }
     }
     for (arg, &number) in launch.args.iter_mut().zip(&ticket.numbers) {
         if let Arg::Buffer(view) = arg {
@@ -140,20 +198,16 @@ impl Enqueue {
     ) -> Result {
         let kernel = Kernel::lookup(kernel)?;
         self.queue.context.check_same(&kernel.program.context)?;
-        let (args, buffers) = bind(&kernel)?;
+        let Bound { args, surroundings, stores, buffers } = Bound::of(&kernel)?;
         let geometry = geometry(&kernel)?;
         require(kernel.local_bytes() <= device::LOCAL_BYTES, CL_OUT_OF_RESOURCES)?;
         let (module, name) = (Arc::clone(kernel.module()), kernel.ir().name.clone());
-        let mut launch = geometry.map(|geometry| Launch {
-            module,
-            kernel: name,
-            geometry,
-            args,
-            surroundings: Default::default(),
-        });
+        let mut launch =
+            geometry.map(|geometry| Launch { module, kernel: name, geometry, args, surroundings });
         let ticket = runner::ticket();
         self.submit(kind, move |turn| {
-            launch.take().map_or(Ok(()), |launch| run(turn, &ticket, launch, &buffers))
+            let _ = &buffers;
+            launch.take().map_or(Ok(()), |launch| run(turn, &ticket, launch, &stores))
         })
     }
 }

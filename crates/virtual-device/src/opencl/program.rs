@@ -1,11 +1,11 @@
-//! Programs: source or a binary, and what building, compiling or linking has made of it. A build runs inside
+//! Programs: source, SPIR-V or a binary, and what building, compiling or linking has made of it. A build runs inside
 //! its call, which then makes the callback.
 
 use std::sync::{Arc, Mutex};
 
 use opencl_sys::*;
 use warptape_ir::ValidModule;
-use warptape_opencl_c::{self as opencl_c, Binary, BuildError, Request, Stage, Unit};
+use warptape_opencl_c::{self as opencl_c, BadConstant, Binary, BuildError, Request, Spirv, Stage, Unit};
 
 use super::callback::{self, Notify};
 use super::context::{self, Context};
@@ -44,6 +44,8 @@ impl Kind for Program {
 
 enum Origin {
     Source(Vec<u8>),
+    /// As it was given, and with the constants that have been set since.
+    Intermediate(Vec<u8>, Mutex<Spirv>),
     Binary(Arc<Binary>),
     Link,
 }
@@ -91,14 +93,6 @@ impl Job {
     }
 }
 
-fn capture(
-    source: &[u8],
-    options: &str,
-    headers: &[(String, Vec<u8>)],
-) -> std::result::Result<Unit, BuildError> {
-    opencl_c::capture(&Request { source, options, headers, device: None })
-}
-
 fn make_executable(units: Vec<Unit>) -> std::result::Result<Product, BuildError> {
     let built = opencl_c::build(&units)?;
     let allows_partial_groups = units.iter().map(Unit::options).any(|options| {
@@ -135,6 +129,13 @@ pub fn from_source(
         source.extend(text.ok_or(CL_INVALID_VALUE)?.iter().take_while(|&&byte| byte != 0));
     }
     new(context, Origin::Source(source)).give()
+}
+
+pub fn from_il(context: Handle, code: In<u8>, length: usize) -> Result<Handle> {
+    let context = Context::lookup(context)?;
+    let code = code.bytes(length).ok_or(CL_INVALID_VALUE)?;
+    let module = Spirv::new(code).ok_or(CL_INVALID_VALUE)?;
+    new(context, Origin::Intermediate(code.to_vec(), Mutex::new(module))).give()
 }
 
 pub fn from_binary(
@@ -194,7 +195,27 @@ impl Object<Program> {
         self.attempt(job, [CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE], || match &self.origin {
             // A binary has been compiled, with options of its own.
             Origin::Binary(binary) => make_executable(binary.units.clone()),
-            _ => make_executable(vec![capture(self.source().unwrap_or_default(), &job.options, &[])?]),
+            _ => make_executable(vec![self.unit(&job.options, &[])?]),
+        })
+    }
+
+    /// For a program of source or SPIR-V.
+    fn unit(&self, options: &str, headers: &[(String, Vec<u8>)]) -> std::result::Result<Unit, BuildError> {
+        match &self.origin {
+            Origin::Intermediate(_, module) => Ok(lock(module).unit()),
+            _ => {
+                let source = self.source().unwrap_or_default();
+                opencl_c::capture(&Request { source, options, headers, device: None })
+            }
+        }
+    }
+
+    pub fn specialise(&self, id: cl_uint, size: usize, value: In<u8>) -> Result {
+        let Origin::Intermediate(_, module) = &self.origin else { return Err(CL_INVALID_PROGRAM) };
+        let value = value.bytes(size).ok_or(CL_INVALID_VALUE)?;
+        lock(module).specialise(id, value).map_err(|bad| match bad {
+            BadConstant::Unknown => CL_INVALID_SPEC_ID,
+            BadConstant::Size => CL_INVALID_VALUE,
         })
     }
 
@@ -205,9 +226,9 @@ impl Object<Program> {
         };
         let headers = headers.list(count, CL_INVALID_VALUE)?.zip(names.list(count, CL_INVALID_VALUE)?);
         let headers = headers.map(header).collect::<Result<Vec<_>>>()?;
-        let source = self.source().ok_or(CL_INVALID_OPERATION)?;
+        require(matches!(self.origin, Origin::Source(_) | Origin::Intermediate(..)), CL_INVALID_OPERATION)?;
         self.attempt(job, [CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE], || {
-            let unit = capture(source, &job.options, &headers)?;
+            let unit = self.unit(&job.options, &headers)?;
             let log = opencl_c::compile(&unit)?;
             Ok(Product {
                 binary: Arc::new(Binary { stage: Stage::Object, units: vec![unit] }),
@@ -248,7 +269,7 @@ impl Object<Program> {
             }
             Err(error) => {
                 (state.status, state.log) = (CL_BUILD_ERROR, error.to_string());
-                state.binary.take_if(|_| self.source().is_some());
+                state.binary.take_if(|_| !matches!(self.origin, Origin::Binary(_) | Origin::Link));
                 Err(if matches!(error, BuildError::Options(_)) { bad_options } else { failure })
             }
         };
@@ -288,7 +309,10 @@ impl Object<Program> {
             CL_PROGRAM_NUM_DEVICES => 1u32.into(),
             CL_PROGRAM_DEVICES => device::handle().into(),
             CL_PROGRAM_SOURCE => Info::string(self.source().unwrap_or_default()),
-            CL_PROGRAM_IL => Info::default(),
+            CL_PROGRAM_IL => match &self.origin {
+                Origin::Intermediate(code, _) => Info::bytes(code),
+                _ => Info::default(),
+            },
             CL_PROGRAM_BINARY_SIZES => self.encoded().len().into(),
             CL_PROGRAM_NUM_KERNELS => self.executable()?.module.kernels.len().into(),
             CL_PROGRAM_KERNEL_NAMES => {

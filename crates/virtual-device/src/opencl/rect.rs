@@ -20,16 +20,18 @@ pub struct Rect {
     /// From its first byte to its last.
     pub span: Range<usize>,
     /// Bytes, rows and slices.
-    region: [usize; 3],
+    pub region: [usize; 3],
     pub pitches: [usize; 2],
 }
 
 impl Rect {
     pub fn new(side: Side, region: In<[usize; 3]>) -> Result<Self> {
-        let given = side.origin.get().zip(region.get());
-        let rect = given
-            .and_then(|(origin, region)| Self::checked(origin, region, side.row_pitch, side.slice_pitch));
-        let rect = rect.ok_or(CL_INVALID_VALUE)?;
+        let (origin, region) = side.origin.get().zip(region.get()).ok_or(CL_INVALID_VALUE)?;
+        Self::of(origin, region, [side.row_pitch, side.slice_pitch])
+    }
+
+    pub fn of(origin: [usize; 3], region: [usize; 3], [row_pitch, slice_pitch]: [usize; 2]) -> Result<Self> {
+        let rect = Self::checked(origin, region, row_pitch, slice_pitch).ok_or(CL_INVALID_VALUE)?;
         require(rect.span.end <= isize::MAX as usize, CL_INVALID_VALUE).map(|()| rect)
     }
 

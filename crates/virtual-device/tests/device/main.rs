@@ -28,6 +28,8 @@ clean! {
     dead_handles_take_bounded_memory
     an_object_lives_while_another_needs_it
     asking_about_missing_features_is_fine
+    images_are_checked
+    shared_memory_is_checked
     buffer_flags_are_checked
     transfers_stay_in_range
     rectangles_follow_their_pitches
@@ -71,7 +73,7 @@ fn gaps(ended: &Ended) -> Vec<&Unsupported> {
 fn using_missing_features_is_reported() {
     let Some(ended) = Run::case("using_missing_features_is_reported").map(Run::end) else { return };
     let calls: Vec<_> = gaps(&ended).iter().map(|gap| gap.message.split('`').nth(1).unwrap()).collect();
-    assert_eq!(calls, ["clCreateImage", "clSVMAlloc", "clCreatePipe", "clCreateProgramWithIL"]);
+    assert_eq!(calls, ["clCreatePipe", "clSetDefaultDeviceCommandQueue"]);
 }
 
 #[test]

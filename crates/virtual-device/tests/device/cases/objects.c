@@ -84,19 +84,51 @@ CASE(an_object_lives_while_another_needs_it) {
 }
 
 CASE(asking_about_missing_features_is_fine) {
-    cl_uint formats = 9;
-    CHECK(!INFO(cl_bool, clGetDeviceInfo, device, CL_DEVICE_IMAGE_SUPPORT));
-    CHECK(!INFO(cl_bitfield, clGetDeviceInfo, device, CL_DEVICE_SVM_CAPABILITIES));
-    OK(clGetSupportedImageFormats(context, 0, CL_MEM_OBJECT_IMAGE2D, 0, NULL, &formats));
-    EQUAL(formats, 0);
-    EQUAL(clGetImageInfo(counting(1), CL_IMAGE_WIDTH, 0, NULL, NULL), CL_INVALID_MEM_OBJECT);
+    CHECK(!INFO(cl_bool, clGetDeviceInfo, device, CL_DEVICE_PIPE_SUPPORT));
+    CHECK(!INFO(cl_bitfield, clGetDeviceInfo, device, CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES));
+    EQUAL(clGetPipeInfo(counting(1), CL_PIPE_PACKET_SIZE, 0, NULL, NULL), CL_INVALID_MEM_OBJECT);
 }
 
 CASE(using_missing_features_is_reported) {
-    cl_image_format format = {CL_RGBA, CL_FLOAT};
-    cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 2, .image_height = 2};
-    REFUSED(CL_INVALID_OPERATION, clCreateImage, context, 0, &format, &shape, NULL);
-    CHECK(!clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0));
-    REFUSED(CL_INVALID_OPERATION, clCreatePipe, context, 0, 4, 4, NULL);
-    REFUSED(CL_INVALID_OPERATION, clCreateProgramWithIL, context, "\3\2#\7", 4);
+REFUSED(CL_INVALID_OPERATION, clCreatePipe, context, 0, 4, 4, NULL);
+    EQUAL(clSetDefaultDeviceCommandQueue(context, device, queue), CL_INVALID_OPERATION);
+}
+
+CASE(images_are_checked) {
+    cl_image_format format = {CL_RGBA, CL_FLOAT}, packed = {CL_RGB, CL_UNORM_SHORT_565};
+    cl_image_desc shape = {CL_MEM_OBJECT_IMAGE2D, 2, 2}, empty = {CL_MEM_OBJECT_IMAGE2D, 2, 0};
+    REFUSED(CL_IMAGE_FORMAT_NOT_SUPPORTED, clCreateImage, context, 0, &packed, &shape, NULL);
+    REFUSED(CL_INVALID_IMAGE_SIZE, clCreateImage, context, 0, &format, &empty, NULL);
+    cl_mem image = MAKE(clCreateImage, context, CL_MEM_READ_ONLY, &format, &shape, NULL), buffer = counting(16);
+    float pixels[16];
+    EQUAL(clEnqueueReadImage(queue, image, 1, SIZES(1, 0, 0), SIZES(2, 1, 1), 0, 0, pixels, NO_EVENTS), CL_INVALID_VALUE);
+    EQUAL(clEnqueueReadBuffer(queue, image, 1, 0, 4, pixels, NO_EVENTS), CL_INVALID_MEM_OBJECT);
+    EQUAL(clGetImageInfo(buffer, CL_IMAGE_WIDTH, 0, NULL, NULL), CL_INVALID_MEM_OBJECT);
+    cl_kernel kernel = kernel_of("kernel void k(write_only image2d_t a, read_only image3d_t b, global int *c) {}");
+    EQUAL(clSetKernelArg(kernel, 0, sizeof image, &image), CL_INVALID_ARG_VALUE);
+    EQUAL(clSetKernelArg(kernel, 1, sizeof image, &image), CL_INVALID_ARG_VALUE);
+    EQUAL(clSetKernelArg(kernel, 2, sizeof image, &image), CL_INVALID_MEM_OBJECT);
+
+    cl_image_format ints = {CL_RG, CL_SIGNED_INT32};
+    cl_image_desc over = {CL_MEM_OBJECT_IMAGE1D_BUFFER, 8, .buffer = buffer};
+    image = MAKE(clCreateImage, context, 0, &ints, &over, NULL);
+    kernel = kernel_of("kernel void k(read_only image1d_buffer_t a, global int *b) { vstore4(read_imagei(a, 3), 0, b); }");
+    set_buffer(kernel, 0, image);
+    set_buffer(kernel, 1, buffer);
+    OK(launch(kernel, 1));
+    for (int i = 0; i < 4; i++) EQUAL(int_at(buffer, i), ((int[]){6, 7, 0, 1})[i]);
+}
+
+CASE(shared_memory_is_checked) {
+    int *fine = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, 8, 0), own[4];
+    CHECK(!clSVMAlloc(context, CL_MEM_READ_WRITE, 0, 0) && !clSVMAlloc(context, CL_MEM_READ_WRITE, 8, 3));
+    EQUAL(clEnqueueSVMMemcpy(queue, 1, own, fine, 16, NO_EVENTS), CL_INVALID_VALUE);
+    cl_kernel kernel = kernel_of("kernel void k(global int *p) { p[0] = p[-1] + 1; }");
+    EQUAL(clSetKernelArgSVMPointer(kernel, 0, own), CL_INVALID_ARG_VALUE);
+    OK(clSetKernelArgSVMPointer(kernel, 0, fine + 1));
+    fine[0] = 4;
+    OK(launch(kernel, 1));
+    EQUAL(fine[1], 5);
+    OK(clEnqueueSVMFree(queue, 1, (void *[]){fine}, NULL, NULL, NO_EVENTS));
+    EQUAL(clSetKernelArgSVMPointer(kernel, 0, fine), CL_INVALID_ARG_VALUE);
 }
