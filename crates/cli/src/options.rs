@@ -90,12 +90,17 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    /// Writes the report's files, shows it on stderr with its summary, and gives the status that it calls for.
-    pub fn conclude(&self, mut report: Report) -> Status {
+    /// Applies the suppressions, and writes the report's files.
+    pub fn file(&self, report: &mut Report) -> Vec<Failure> {
         report.suppress(&self.suppressions);
-        let written = self.files.iter().map(|(path, render)| write(path, &render(&report), is_stream(path)));
-        let appended = self.generated.iter().map(|path| append_rules(path, &report));
-        let failures: Vec<_> = written.chain(appended).filter_map(Result::err).collect();
+        let written = self.files.iter().map(|(path, render)| write(path, &render(report), is_stream(path)));
+        let appended = self.generated.iter().map(|path| append_rules(path, report));
+        written.chain(appended).filter_map(Result::err).collect()
+    }
+
+    /// Files the report, shows it on stderr with its summary, and gives the status that it calls for.
+    pub fn conclude(&self, mut report: Report) -> Status {
+        let failures = self.file(&mut report);
         let status = show(&report);
         terminal::say(&report.summary());
         failures

@@ -101,6 +101,21 @@ impl Element {
     }
 }
 
+/// A kernel's argument: `7`, `(1.0, 2.0)`, or the first of its bytes if its type is not known.
+pub fn spell_bytes(bytes: &[u8], element: Option<Element>) -> String {
+    match element.filter(|it| bytes.len().is_multiple_of(it.size()) && bytes.len() <= 16 * it.size()) {
+        Some(element) => {
+            let all: Vec<_> =
+                bytes.chunks(element.size()).map(|it| element.spell(element.read(it))).collect();
+            if all.len() == 1 { all.concat() } else { format!("({})", all.join(", ")) }
+        }
+        None => {
+            let shown: String = bytes.iter().take(32).map(|byte| format!("{byte:02x}")).collect();
+            format!("the bytes {shown}{}", if shown.len() < 2 * bytes.len() { "..." } else { "" })
+        }
+    }
+}
+
 fn from_half(bits: u16) -> f32 {
     let (exponent, fraction) = (u32::from(bits >> 10 & 31), u32::from(bits & 1023));
     let magnitude = match exponent {

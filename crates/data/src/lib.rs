@@ -15,7 +15,7 @@ mod value;
 
 pub use array::{Array, Shape, Slices, Strides};
 pub use checksum::{Checksum, Mismatch};
-pub use element::Element;
+pub use element::{Element, spell_bytes};
 pub use heat::{Grid, folded_width};
 pub use statistics::Statistics;
 pub use text::Style;

@@ -19,4 +19,4 @@ mod traffic;
 pub use entities::Direction;
 pub use model::Model;
 pub use naming::{Names, Wrapper, Wrappers};
-pub use show::{Flow, FlowFormat, OrgFormat, Query, Stop, Switches};
+pub use show::{Flow, FlowFormat, OrgFormat, Query, Stop, Switches, Topic};

@@ -130,7 +130,7 @@ impl<'a> Programs<'a> {
     }
 
     /// The module for the stored [`Code`] of a launch.
-    pub(crate) fn module(&mut self, stored: Content) -> Result<Arc<ValidModule>, Halt> {
+    pub fn module(&mut self, stored: Content) -> Result<Arc<ValidModule>, Halt> {
         if !self.modules.contains_key(&stored) {
             let built = match self.compile(&self.tape().load(stored)?) {
                 Ok(module) => Ok(module),

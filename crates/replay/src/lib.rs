@@ -28,7 +28,7 @@ pub use diff::{Contrast, Differ, Mismatch, Pair};
 pub use emulate::{geometry, launch_state, settle};
 pub use extract::extract;
 pub use history::{History, each_launch};
-pub use operands::{Description, Operand, Role, operands};
+pub use operands::{Description, Operand, Role, operands, scalar_element};
 pub use solo::{Provenance, Solo};
 
 /// Why a launch was not run, by whose fault it is.

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use warptape_data::Element;
+use warptape_ir::{Param, ParamKind, Scalar};
 use warptape_tape::{Argument, Code, Content, Memory, Shape, Tape, View};
 
 use crate::effects::Use;
@@ -82,6 +83,12 @@ pub fn operands(memory: &Memory) -> Vec<Operand> {
         }
     }
     all
+}
+
+/// The type of a parameter that is a number or a vector.
+pub fn scalar_element(param: &Param) -> Option<Element> {
+    let ParamKind::Scalars { ty, .. } = param.kind else { return None };
+    Layout::of_scalar(Scalar { ty, signed: !param.type_name.starts_with('u') }).element()
 }
 
 fn uncovered(mut ranges: Vec<Range<usize>>, len: usize) -> Vec<Range<usize>> {

@@ -12,6 +12,7 @@ mod print;
 mod record;
 mod replay;
 mod run;
+mod view;
 
 use crate::status::{Failure, Status};
 
@@ -41,6 +42,8 @@ pub enum Command {
     Checksum(print::Checksum),
     /// Find the first launch at which two runs of a program differ
     Diff(diff::Diff),
+    /// Write one self-contained page with a tape's flow, findings, source and buffers
+    View(view::View),
     /// Debug a program on its real device in gdb, with commands for its kernels and buffers
     Gdb(gdb::Gdb),
     /// What `gdb` starts, to hold the model
@@ -65,6 +68,7 @@ impl Command {
             Self::Print(print) => print.execute(),
             Self::Checksum(checksum) => checksum.execute(),
             Self::Diff(diff) => diff.execute(),
+            Self::View(view) => view.execute(),
             Self::Gdb(gdb) => gdb.execute(),
             Self::GdbServer(options) => crate::gdb::server::serve(options),
             Self::Doctor => doctor::execute(),

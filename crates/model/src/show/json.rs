@@ -13,18 +13,33 @@ use crate::{Direction, Model};
 impl Model {
     /// An array with an element a line, or an object for the summary.
     pub fn json(&self, query: &Query) -> Result<String, String> {
-        let notes = if query.topic == Topic::Notes { self.notes().unwrap_or_default() } else { Vec::new() };
-        let element = |number| match query.topic {
+        Ok(match query.topic {
+            Topic::Summary => escape_json(format!("{:#}\n", self.summary_json())),
+            topic => array(self.elements_of(topic, self.select_all(query)?)),
+        })
+    }
+
+    /// All that [`Self::json`] lists for a topic, one at a time.
+    pub fn elements(&self, topic: Topic) -> impl Iterator<Item = Value> {
+        let rows = || self.rows(topic).iter().map(|row| row.number).collect();
+        self.elements_of(topic, if topic == Topic::Summary { vec![1] } else { rows() })
+    }
+
+    /// The events that the flow shows.
+    pub fn flow_elements(&self) -> impl Iterator<Item = Value> {
+        self.events.iter().filter(|event| event.flows()).map(|event| self.event_json(event))
+    }
+
+    fn elements_of(&self, topic: Topic, numbers: Vec<u64>) -> impl Iterator<Item = Value> {
+        let notes = if topic == Topic::Notes { self.notes().unwrap_or_default() } else { Vec::new() };
+        numbers.into_iter().map(move |number| match topic {
+            Topic::Summary => self.summary_json(),
             Topic::Kernels => self.kernel_json(KernelId(number)),
             Topic::Buffers => self.buffer_json(BufferId(number)),
             Topic::Programs => self.program_json(ProgramId(number)),
             Topic::Launches => self.launch_json(LaunchId(number)),
             Topic::Events => self.event(number).map(|event| self.event_json(event)).unwrap_or_default(),
-            Topic::Summary | Topic::Notes => self.note_json(number, &notes[number as usize - 1]),
-        };
-        Ok(match query.topic {
-            Topic::Summary => escape_json(format!("{:#}\n", self.summary_json())),
-            _ => array(self.select_all(query)?.into_iter().map(element)),
+            Topic::Notes => self.note_json(number, &notes[number as usize - 1]),
         })
     }
 

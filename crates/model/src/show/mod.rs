@@ -15,6 +15,6 @@ mod words;
 
 pub use flow::{Flow, FlowFormat};
 pub use org::OrgFormat;
-pub use query::Query;
+pub use query::{Query, Topic};
 pub use switches::{Stop, Switches};
 pub(crate) use words::noun;

@@ -172,15 +172,15 @@ impl Topic {
 }
 
 /// An entry of a listing, as selectors see it.
-struct Row<'a> {
-    number: u64,
+pub(super) struct Row<'a> {
+    pub number: u64,
     handle: Option<u64>,
     name: Option<&'a str>,
     used: bool,
 }
 
 impl Model {
-    fn rows(&self, topic: Topic) -> Vec<Row<'_>> {
+    pub(super) fn rows(&self, topic: Topic) -> Vec<Row<'_>> {
         let entity = |object: Object, life: &Life, used| Row {
             number: object.number(),
             handle: Some(life.handle),

@@ -6,15 +6,14 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use warptape_data::Element;
-use warptape_ir::{ParamKind, Scalar};
+use warptape_data::{Element, spell_bytes};
 use warptape_tape::{Argument, Code, Content, Form, Listed, Memory, Omission, Shape, Version};
 
 use super::Differ;
 use super::survey::{News, Surveyed};
 use crate::compare::Sides;
 use crate::layout::Layout;
-use crate::{Description, Difference, Halt, Operand, Role, operands};
+use crate::{Description, Difference, Halt, Operand, Role, operands, scalar_element};
 
 pub struct Pair {
     pub listed: [Listed; 2],
@@ -263,12 +262,7 @@ impl Differ<'_> {
         let kernel = module.as_ref().and_then(|module| module.kernel(&pair.listed[0].begun.kernel));
         let describe = |(position, args): (usize, [&Argument; 2])| {
             let param = kernel.and_then(|kernel| kernel.params.get(position));
-            let element = param.and_then(|param| match param.kind {
-                ParamKind::Scalars { ty, .. } => {
-                    Layout::of_scalar(Scalar { ty, signed: !param.type_name.starts_with('u') }).element()
-                }
-                _ => None,
-            });
+            let element = param.and_then(scalar_element);
             let name = param.map_or(format!("argument {position}"), |param| format!("`{}`", param.name));
             (name, args.map(|arg| spell(arg, element)))
         };
@@ -370,21 +364,11 @@ impl Differ<'_> {
 }
 
 fn spell(argument: &Argument, element: Option<Element>) -> String {
-    /// Of a struct's bytes.
-    const MAX_SHOWN: usize = 32;
-    match (argument, element) {
-        (Argument::Bytes(bytes), Some(element)) if bytes.len() % element.size() == 0 => {
-            let all: Vec<_> =
-                bytes.chunks(element.size()).take(16).map(|it| element.spell(element.read(it))).collect();
-            if all.len() == 1 { all.concat() } else { format!("({})", all.join(", ")) }
-        }
-        (Argument::Bytes(bytes), _) => {
-            let shown: String = bytes.iter().take(MAX_SHOWN).map(|byte| format!("{byte:02x}")).collect();
-            format!("the bytes {shown}{}", if bytes.len() > MAX_SHOWN { "..." } else { "" })
-        }
-        (Argument::Null, _) => "null".into(),
-        (Argument::Local { size }, _) => format!("{size} bytes of local memory"),
-        (Argument::Sampler(sampler), _) => format!("{sampler:?}"),
-        (Argument::Memory(view), _) => format!("buffer {}", view.buffer),
+    match argument {
+        Argument::Bytes(bytes) => spell_bytes(bytes, element),
+        Argument::Null => "null".into(),
+        Argument::Local { size } => format!("{size} bytes of local memory"),
+        Argument::Sampler(sampler) => format!("{sampler:?}"),
+        Argument::Memory(view) => format!("buffer {}", view.buffer),
     }
 }

@@ -2,6 +2,7 @@
 
 mod diff;
 mod print;
+mod view;
 
 use std::sync::LazyLock;
 
