@@ -73,7 +73,9 @@ class Browser:
                 raise RuntimeError(answer)
             if "id" in answer:
                 return answer["result"]
-            is_request = answer["method"] == "Network.requestWillBeSent" and answer["params"]["type"] != "Document"
+            is_request = (
+                answer["method"] == "Network.requestWillBeSent" and answer["params"]["type"] != "Document"
+            )
             if is_request or answer["method"] in ("Runtime.exceptionThrown", "Log.entryAdded"):
                 self.faults.append(answer)
 
@@ -94,7 +96,13 @@ class Browser:
         self.run("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
     def resize(self, width: int, height: int) -> None:
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+        self.call(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=height,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
 
     def prefer(self, scheme: str) -> None:
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
@@ -118,7 +126,9 @@ class Browser:
     def point(self, selector: str, across: float = 0.5, down: float = 0.5, *, clicks: bool = False) -> None:
         element = f"document.querySelector({json.dumps(selector)})"
         self.until(element)
-        box = self.run(f"{element}.scrollIntoView({{block: 'nearest'}}), {element}.getClientRects()[0].toJSON()")
+        box = self.run(
+            f"{element}.scrollIntoView({{block: 'nearest'}}), {element}.getClientRects()[0].toJSON()"
+        )
         x, y = box["x"] + across * box["width"], box["y"] + down * box["height"]
         self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
         for kind in ("mousePressed", "mouseReleased") * clicks:
@@ -129,7 +139,9 @@ class Browser:
         for key in keys:
             text = {"Enter": "\r"}.get(key, key if len(key) == 1 else "")
             code = {"Enter": 13, "Tab": 9}.get(key, 0)
-            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=text, windowsVirtualKeyCode=code)
+            self.call(
+                "Input.dispatchKeyEvent", type="keyDown", key=key, text=text, windowsVirtualKeyCode=code
+            )
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
         self.painted()
 
