@@ -1,14 +1,13 @@
 //! PTX as it is written. A module keeps only where each body starts; lowering reads the bodies that it needs.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use warptape_ir::{Scalar, Type};
 
 use crate::Error;
 use crate::lexer::Cursor;
 
 /// A line and a column in bytes, both from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct At {
     pub line: u32,
     pub column: u32,
@@ -236,7 +235,7 @@ pub struct Instruction<'a> {
     pub guard: Option<Operand<'a>>,
     pub opcode: &'a str,
     /// Without their dots.
-    pub modifiers: SmallVec<[&'a str; 4]>,
+    pub modifiers: Vec<&'a str>,
     pub operands: Vec<Operand<'a>>,
 }
 

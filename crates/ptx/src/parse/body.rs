@@ -1,7 +1,5 @@
 //! The statements of a function.
 
-use smallvec::SmallVec;
-
 use super::{MAX_NESTING, Parsed, Parser};
 use crate::lexer::Kind;
 use crate::syntax::{Instruction, Loc, Name, Operand, SourcePlace, Statement};
@@ -89,7 +87,7 @@ impl<'a> Parser<'a> {
             Some(false) => Some(Operand::Name(self.named()?)),
             None => None,
         };
-        let (opcode, mut modifiers) = (self.token(Kind::Name, "an instruction")?, SmallVec::new());
+        let (opcode, mut modifiers) = (self.token(Kind::Name, "an instruction")?, Vec::new());
         while self.next.kind == Kind::Dotted {
             modifiers.push(&self.take()[1..]);
         }

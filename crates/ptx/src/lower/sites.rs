@@ -1,0 +1,166 @@
+//! Gives each instruction a site, from the `.loc` before it.
+//!
+//! Lines in the toolkit's headers are left out, so that a finding in `atomicAdd` is at the line that calls it.
+//! A kernel that is itself in such a header keeps them.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warptape_ir::*;
+
+use crate::names::demangle;
+use crate::syntax::{At, Instruction, Loc, SourcePlace};
+use crate::{Ptx, Sources};
+
+/// nvcc names its headers by way of its own directory.
+fn is_toolkit(path: &str) -> bool {
+    let path = path.replace('\\', "/");
+    path.split_once("/bin/../").is_some_and(|(_, rest)| rest.contains("include/"))
+        || ["/usr/include/", "/usr/lib/gcc/"].iter().any(|start| path.starts_with(start))
+        || (path.starts_with("/usr/local/cuda") || path.contains("-packages/nvidia/"))
+            && path.contains("/include/")
+        || path.contains("/triton/language/")
+}
+
+/// Where the source is, with the calls that were inlined around it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Frame {
+    pub position: Option<Position>,
+    pub scope: ScopeId,
+    pub inlined_at: Option<SiteId>,
+}
+
+/// What the `.loc`s of one function have said so far.
+pub struct Lines {
+    pub current: Frame,
+    /// The function's own.
+    pub scope: ScopeId,
+    is_kernel: bool,
+    /// `inlined_at` means the latest `.loc` of that place.
+    frames: FxHashMap<SourcePlace, Frame>,
+}
+
+pub struct Sites<'a> {
+    pub debug: DebugInfo,
+    /// The PTX itself.
+    listing: FileId,
+    ptx: &'a Ptx,
+    sources: &'a Sources<'a>,
+    /// By number, with whether they are the toolkit's.
+    files: FxHashMap<u32, (FileId, bool)>,
+    /// Whether the kernel has lines, and whether they are in the user's files.
+    has_lines: bool,
+    hides_toolkit: bool,
+    inlined: FxHashMap<(String, u64), ScopeId>,
+    calls: FxHashMap<Frame, SiteId>,
+    opcodes: FxHashSet<Arc<str>>,
+}
+
+impl<'a> Sites<'a> {
+    pub fn new(ptx: &'a Ptx, sources: &'a Sources<'a>) -> Self {
+        let mut debug = DebugInfo::default();
+        let listing = debug.files.push(SourceFile { name: ptx.name.clone(), text: Some(ptx.text.clone()) });
+        let (files, inlined, calls, opcodes) = Default::default();
+        Self {
+            debug,
+            listing,
+            ptx,
+            sources,
+            files,
+            has_lines: false,
+            hides_toolkit: false,
+            inlined,
+            calls,
+            opcodes,
+        }
+    }
+
+    pub fn in_listing(&self, At { line, column }: At) -> Position {
+        Position { file: self.listing, line, column }
+    }
+
+    /// A place's position, and whether it lies in the toolkit. Line 0 is no line.
+    pub fn position(&mut self, SourcePlace { file, line, column }: SourcePlace) -> Option<(Position, bool)> {
+        let path = self.ptx.unit.files.get(&file).filter(|_| line > 0)?;
+        let (file, is_toolkit) = *self.files.entry(file).or_insert_with(|| {
+            let source = SourceFile { name: path.as_str().into(), text: (self.sources)(path) };
+            (self.debug.files.push(source), is_toolkit(path))
+        });
+        Some((Position { file, line, column }, is_toolkit))
+    }
+
+    /// Starts a function, whose first `.loc` also holds for what comes before it. The kernel comes first.
+    pub fn enter<'l, 't: 'l>(
+        &mut self,
+        symbol: &str,
+        is_kernel: bool,
+        mut locs: impl Iterator<Item = &'l Loc<'t>>,
+    ) -> Lines {
+        let scope = self.debug.scopes.push(SourceScope { function: demangle(symbol).into(), parent: None });
+        let current = Frame { position: None, scope, inlined_at: None };
+        let mut lines = Lines { current, scope, is_kernel, frames: FxHashMap::default() };
+        if let Some((loc, (_, is_toolkit))) = locs.find_map(|loc| Some((loc, self.position(loc.place)?))) {
+            if is_kernel {
+                (self.has_lines, self.hides_toolkit) = (true, !is_toolkit);
+            }
+            self.follow(&mut lines, loc);
+        }
+        lines
+    }
+
+    pub fn follow(&mut self, lines: &mut Lines, loc: &Loc) {
+        let outer = loc.inlined_at.map(|place| match lines.frames.get(&place) {
+            Some(&frame) => frame,
+            None => {
+                Frame { position: self.position(place).map(|at| at.0), scope: lines.scope, inlined_at: None }
+            }
+        });
+        lines.current = match (self.position(loc.place), outer) {
+            // Code that the compiler merged or moved stays with the line before it, as in gdb.
+            (None, _) => lines.current,
+            (Some((_, true)), Some(outer)) if self.hides_toolkit => outer,
+            (Some((_, true)), None) if self.hides_toolkit && !lines.is_kernel => {
+                Frame { position: None, scope: lines.scope, inlined_at: None }
+            }
+            (Some((position, _)), _) => Frame {
+                position: Some(position),
+                scope: loc.function.map_or(lines.scope, |name| self.inlined_scope(name)),
+                inlined_at: outer.map(|outer| self.call(outer)),
+            },
+        };
+        lines.frames.insert(loc.place, lines.current);
+    }
+
+    fn inlined_scope(&mut self, (label, offset): (&str, u64)) -> ScopeId {
+        *self.inlined.entry((label.to_owned(), offset)).or_insert_with(|| {
+            let symbol = self.ptx.unit.sections.get(".debug_str").and_then(|strings| {
+                let start = if label == ".debug_str" { 0 } else { *strings.labels.get(label)? };
+                strings.bytes.get(start.checked_add(offset as usize)?..)?.split(|&byte| byte == 0).next()
+            });
+            let function = demangle(&String::from_utf8_lossy(symbol.unwrap_or_default())).into();
+            self.debug.scopes.push(SourceScope { function, parent: None })
+        })
+    }
+
+    /// A site that is no instruction: an inlined call, or a function's prologue.
+    pub fn call(&mut self, frame: Frame) -> SiteId {
+        let Frame { position, scope, inlined_at } = frame;
+        let site = Site { position, scope: Some(scope), inlined_at, ..Site::default() };
+        *self.calls.entry(frame).or_insert_with(|| self.debug.sites.push(site))
+    }
+
+    pub fn instruction(&mut self, frame: Frame, instruction: &Instruction) -> SiteId {
+        let (listing, spelling) = (Some(self.in_listing(instruction.at)), instruction.spelling());
+        let opcode = self.opcodes.get(&*spelling).cloned().unwrap_or_else(|| spelling.into());
+        self.opcodes.insert(opcode.clone());
+        self.debug.sites.push(Site {
+            opcode,
+            // In a kernel with lines, a function without any is a library's, and its caller's line says more.
+            position: frame.position.or(listing.filter(|_| !self.has_lines)),
+            listing,
+            scope: Some(frame.scope),
+            inlined_at: frame.inlined_at,
+            signed: false,
+        })
+    }
+}
