@@ -9,7 +9,7 @@ use warptape_report::Report;
 use crate::Result;
 use crate::tokens::Tokens;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 enum Subject {
     Finding(Kind),
     Unsupported,
@@ -17,7 +17,7 @@ enum Subject {
     Related,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Mark {
     /// None for a finding without a place.
     line: Option<u32>,

@@ -1,5 +1,6 @@
 //! Runs one variant of a file on the emulator.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -8,13 +9,13 @@ use std::time::Duration;
 
 use warptape_checks::{Control, Emulator, Options, Outcome};
 use warptape_findings::{Finding, Unsupported};
-use warptape_ir::{Param, ParamKind, ValidModule};
-use warptape_launch::{Allocation, Arg, BufferView, Definedness, Held, Launch, LaunchState};
+use warptape_ir::{Dialect, Param, ParamKind, ValidModule};
+use warptape_launch::{Allocation, Arg, Definedness, Held, Launch, LaunchState};
 use warptape_opencl_c::Request;
 use warptape_report::Report;
 
 use crate::script::{Argument, Script, Step};
-use crate::{Result, marks, values};
+use crate::{Result, cuda, marks, values};
 
 /// Turns a hang into a failure that names its file.
 const HANG: Duration = Duration::from_secs(120);
@@ -30,12 +31,22 @@ struct Trace {
     mismatch: Option<String>,
 }
 
-pub fn variant(source: &str, script: &Script) -> Result<()> {
-    let request = Request { source: source.as_bytes(), options: &script.options, headers: &[], device: None };
-    let built = warptape_opencl_c::capture(&request).and_then(|unit| warptape_opencl_c::build(&[unit]));
-    let module = built.map_err(|error| error.to_string())?.module;
+enum Program {
+    OpenCl(Arc<ValidModule>),
+    Cuda(Box<cuda::Program>),
+}
 
-    let one = run(script, &module, 1)?;
+pub fn variant(path: &Path, source: &str, mut script: Script, cache: &Path) -> Result<()> {
+    let program = if path.extension().is_some_and(|extension| extension == "cl") {
+        let request =
+            Request { source: source.as_bytes(), options: &script.options, headers: &[], device: None };
+        let built = warptape_opencl_c::capture(&request).and_then(|unit| warptape_opencl_c::build(&[unit]));
+        Program::OpenCl(built.map_err(|error| error.to_string())?.module)
+    } else {
+        Program::Cuda(Box::new(cuda::Program::build(path, source, &mut script, cache)?))
+    };
+
+    let one = run(&script, &program, 1)?;
     marks::compare(&script.marks, &one.report)?;
     one.mismatch.map_or(Ok(()), Err)?;
     let printed = String::from_utf8_lossy(&one.printed);
@@ -43,7 +54,7 @@ pub fn variant(source: &str, script: &Script) -> Result<()> {
         return Err(format!("it printed\n{printed:?}\nand not\n{expected:?}"));
     }
 
-    let two = run(script, &module, 2)?;
+    let two = run(&script, &program, 2)?;
     if one.report.json() != two.report.json() {
         let [one, two] = [one.report, two.report].map(|report| report.json());
         return Err(format!("the findings differ between one thread and two:\n{one}\n{two}"));
@@ -54,7 +65,7 @@ pub fn variant(source: &str, script: &Script) -> Result<()> {
     Ok(())
 }
 
-fn run(script: &Script, module: &Arc<ValidModule>, threads: usize) -> Result<Trace> {
+fn run(script: &Script, program: &Program, threads: usize) -> Result<Trace> {
     let emulator = Emulator::new(Options { checks: script.checks, threads, seed: script.seed }).eager();
     let memory = script.allocations.iter().map(|(size, contents)| match contents {
         Some(bytes) => (bytes.clone(), Definedness::defined(*size)),
@@ -62,6 +73,7 @@ fn run(script: &Script, module: &Arc<ValidModule>, threads: usize) -> Result<Tra
     });
     let mut trace =
         Trace { report: Report::default(), printed: Vec::new(), memory: memory.collect(), mismatch: None };
+    let mut freed = Vec::new();
     for (line, step) in &script.steps {
         let at_line = |problem| format!("line {line}: {problem}");
         match step {
@@ -70,16 +82,30 @@ fn run(script: &Script, module: &Arc<ValidModule>, threads: usize) -> Result<Tra
                 let problem = values.compare(part.element, *first, actual, *tolerance).err();
                 trace.mismatch = trace.mismatch.or(problem.map(at_line));
             }
-            Step::Launch { kernel, arguments, geometry } => {
-                let args = bind_all(script, &trace, module, kernel, arguments).map_err(at_line)?;
-                let launch = Launch {
-                    module: module.clone(),
-                    kernel: kernel.clone(),
-                    geometry: *geometry,
-                    args,
-                    surroundings: Default::default(),
+            Step::Free(buffer) => freed.push(*buffer),
+            &Step::Launch { ref kernel, ref arguments, geometry, shared, cooperative } => {
+                let mut addresses = vec![None; trace.memory.len()];
+                let (module, kernel, surroundings) = match program {
+                    Program::OpenCl(module) => (module, kernel, Default::default()),
+                    Program::Cuda(program) => {
+                        let is_live = |&index: &usize| {
+                            freed.iter().all(|&buffer| script.buffers[buffer].allocation != index)
+                        };
+                        for index in (0..addresses.len()).filter(is_live) {
+                            addresses[index] = Some(cuda::address_after(&script.allocations[..index]));
+                        }
+                        let module = &program.kernels[kernel];
+                        (
+                            module,
+                            &module.kernels[0].name,
+                            program.surroundings(script, shared, cooperative, &freed),
+                        )
+                    }
                 };
-                trace.launch(&emulator, launch).map_err(at_line)?;
+                let args = bind_all(script, &trace, module, kernel, arguments, &freed).map_err(at_line)?;
+                let launch =
+                    Launch { module: module.clone(), kernel: kernel.clone(), geometry, args, surroundings };
+                trace.launch(&emulator, launch, &addresses).map_err(at_line)?;
             }
         }
     }
@@ -88,9 +114,9 @@ fn run(script: &Script, module: &Arc<ValidModule>, threads: usize) -> Result<Tra
 }
 
 impl Trace {
-    fn launch(&mut self, emulator: &Emulator, launch: Launch) -> Result<()> {
-        let memory = self.memory.iter_mut().map(|(bytes, defined)| Allocation {
-            address: None,
+    fn launch(&mut self, emulator: &Emulator, launch: Launch, addresses: &[Option<u64>]) -> Result<()> {
+        let memory = self.memory.iter_mut().zip(addresses).map(|((bytes, defined), &address)| Allocation {
+            address,
             bytes: Held::Borrowed(&mut bytes[..]),
             defined: Held::Borrowed(defined),
         });
@@ -127,12 +153,18 @@ fn bind_all(
     module: &ValidModule,
     kernel: &str,
     arguments: &[Argument],
+    freed: &[usize],
 ) -> Result<Vec<Arg>> {
     let params = &module.kernel(kernel).ok_or(format!("there is no kernel `{kernel}`"))?.params;
     if params.len() != arguments.len() {
         return Err(format!("`{kernel}` takes {} arguments", params.len()));
     }
-    params.iter().zip(arguments).map(|(param, argument)| bind(script, trace, param, argument)).collect()
+    let bind = |(param, argument): (&Param, _)| {
+        let special =
+            cuda::bind(script, &param.kind, argument, freed).filter(|_| module.dialect == Dialect::Cuda);
+        special.map_or_else(|| bind(script, trace, param, argument), Ok)
+    };
+    params.iter().zip(arguments).map(bind).collect()
 }
 
 fn bind(script: &Script, trace: &Trace, param: &Param, argument: &Argument) -> Result<Arg> {
@@ -144,14 +176,7 @@ fn bind(script: &Script, trace: &Trace, param: &Param, argument: &Argument) -> R
             if matches!(kind, ParamKind::Struct { .. } | ParamKind::Scalars { .. }) {
                 return Ok(Arg::Bytes(trace.memory[buffer.allocation].0[buffer.bytes.clone()].into()));
             }
-            Arg::Buffer(BufferView {
-                allocation: buffer.allocation,
-                offset: buffer.bytes.start as u64,
-                size: buffer.bytes.len() as u64,
-                access: buffer.access,
-                number: Some(*index as u64 + 1),
-                name: None,
-            })
+            Arg::Buffer(script.view(*index))
         }
         (Argument::Scalars(lanes), ParamKind::Scalars { ty, count, size })
             if lanes.len() == *count as usize =>

@@ -4,17 +4,22 @@ use std::ops::Range;
 
 use warptape_findings::Checks;
 use warptape_ir::Scalar;
-use warptape_launch::{BufferAccess, Geometry};
+use warptape_launch::{BufferAccess, BufferView, Geometry};
+use warptape_ptx::texture::{AddressMode, Descriptor, Kind};
 
 use crate::Result;
+use crate::cuda::address_after;
 use crate::expression::{Expression, Number};
 use crate::marks::Mark;
 use crate::tokens::Tokens;
 use crate::values::{self, Values};
 
+#[derive(Clone)]
 pub struct Script {
-    bug: u32,
+    pub bug: u32,
     pub options: String,
+    /// Further options, with each of which the variant runs once more.
+    pub also: Vec<String>,
     pub checks: Checks,
     pub seed: u64,
     /// The first contents of each allocation, or its size if it has none.
@@ -36,21 +41,23 @@ pub struct Buffer {
     pub access: BufferAccess,
 }
 
+#[derive(Clone)]
 pub enum Step {
     Launch {
         kernel: String,
         arguments: Vec<Argument>,
         geometry: Geometry,
+        /// The bytes of dynamic shared memory.
+        shared: u64,
+        cooperative: bool,
     },
+    /// An index into [`Script::buffers`].
+    Free(usize),
     /// `first` is the index of the part's first element in the buffer that the directive names.
-    Expect {
-        part: Buffer,
-        first: usize,
-        values: Values,
-        tolerance: Option<f64>,
-    },
+    Expect { part: Buffer, first: usize, values: Values, tolerance: Option<f64> },
 }
 
+#[derive(Clone)]
 pub enum Argument {
     /// An index into [`Script::buffers`].
     Buffer(usize),
@@ -102,6 +109,7 @@ impl Script {
         let mut script = Self {
             bug,
             options: format!("-DBUG={bug}"),
+            also: Vec::new(),
             checks: Checks::DEFAULT,
             seed: 0,
             allocations: Vec::new(),
@@ -139,6 +147,16 @@ impl Script {
         tokens.eat(":");
         match name {
             "options" => self.options += &format!(" {}", tokens.remainder()),
+            "also" => self.also.push(tokens.remainder().to_owned()),
+            "free" => {
+                let name = tokens.take();
+                self.steps
+                    .push((line, Step::Free(self.find(name).ok_or(format!("there is no buffer `{name}`"))?)));
+            }
+            "texture" => {
+                let buffer = self.texture(tokens)?;
+                self.buffers.push(buffer);
+            }
             "checks" => self.checks = tokens.remainder().parse()?,
             "seed" => self.seed = self.size(tokens)?,
             "prints" => *self.prints.get_or_insert_default() += &tokens.string()?,
@@ -168,7 +186,57 @@ impl Script {
         size.try_into().map_err(|_| format!("{size} is out of range"))
     }
 
-    fn find(&self, name: &str) -> Option<usize> {
+    pub fn view(&self, index: usize) -> BufferView {
+        let Buffer { allocation, ref bytes, access, .. } = self.buffers[index];
+        let (offset, size) = (bytes.start as u64, bytes.len() as u64);
+        BufferView { allocation, offset, size, access, number: Some(index as u64 + 1), name: None }
+    }
+
+    /// `KEY=X,Y`, or nothing.
+    fn sizes(&self, tokens: &mut Tokens, key: &str) -> Result<Vec<u64>> {
+        if !tokens.eat(key) {
+            return Ok(Vec::new());
+        }
+        tokens.expect("=").and_then(|()| tokens.list(|tokens| self.size(tokens)))
+    }
+
+    /// `NAME: BUFFER size=X,Y channels=N FLAGS`, which makes a buffer that holds a descriptor.
+    fn texture(&mut self, tokens: &mut Tokens) -> Result<Buffer> {
+        let name = tokens.take().to_owned();
+        tokens.expect(":")?;
+        let (texels, _) = self.part(tokens)?;
+        let (size, channels) =
+            (padded(&self.sizes(tokens, "size")?, 1), padded(&self.sizes(tokens, "channels")?, 1)[0]);
+        let Scalar { ty, signed } = texels.element;
+        let modes =
+            [("wrap", AddressMode::Wrap), ("mirror", AddressMode::Mirror), ("border", AddressMode::Border)];
+        let descriptor = Descriptor {
+            data: address_after(&self.allocations[..texels.allocation]) + texels.bytes.start as u64,
+            size: size.map(|size| size as u32),
+            pitch: size[0] * channels * u64::from(ty.bytes()),
+            channels: channels as u32,
+            channel_bits: ty.bits(),
+            kind: if ty.is_float() {
+                Kind::Float
+            } else if signed {
+                Kind::Signed
+            } else {
+                Kind::Unsigned
+            },
+            normalized_values: tokens.eat("normalized_values"),
+            normalized_coordinates: tokens.eat("normalized_coordinates"),
+            linear: tokens.eat("linear"),
+            address_modes: [modes
+                .into_iter()
+                .find(|(word, _)| tokens.eat(word))
+                .map_or(AddressMode::Clamp, |one| one.1); 3],
+            border: [0.0; 4],
+        };
+        self.allocations.push((Descriptor::BYTES, Some(descriptor.to_bytes().into())));
+        Ok(Buffer { name, allocation: self.allocations.len() - 1, bytes: 0..Descriptor::BYTES, ..texels })
+    }
+
+    pub fn find(&self, name: &str) -> Option<usize> {
         self.buffers.iter().position(|buffer| buffer.name == name)
     }
 
@@ -212,22 +280,15 @@ impl Script {
         Ok((Buffer { bytes: start..end, ..whole }, from))
     }
 
-    /// `KERNEL(ARGUMENTS) global=X,Y local=X,Y offset=X,Y`
+    /// `KERNEL(ARGUMENTS) global=X,Y local=X,Y offset=X,Y shared=BYTES cooperative`
     fn launch(&self, tokens: &mut Tokens) -> Result<Step> {
         let kernel = tokens.take().to_owned();
         tokens.expect("(")?;
         let arguments =
             if tokens.peek() == ")" { Vec::new() } else { tokens.list(|tokens| self.argument(tokens))? };
         tokens.expect(")")?;
-        let mut sizes = |key| -> Result<Vec<u64>> {
-            if tokens.eat(key) {
-                tokens.expect("=").and_then(|()| tokens.list(|tokens| self.size(tokens)))
-            } else {
-                Ok(Vec::new())
-            }
-        };
+        let mut sizes = |key| self.sizes(tokens, key);
         let (global, local, offset) = (sizes("global")?, sizes("local")?, sizes("offset")?);
-        let padded = |sizes: &[u64], with| [0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(with));
         let geometry = Geometry {
             dimensions: global.len() as u32,
             global: padded(&global, 1),
@@ -238,7 +299,8 @@ impl Script {
             offset: padded(&offset, 0),
         };
         geometry.check().map_err(|error| error.to_string())?;
-        Ok(Step::Launch { kernel, arguments, geometry })
+        let shared = padded(&self.sizes(tokens, "shared")?, 0)[0];
+        Ok(Step::Launch { kernel, arguments, geometry, shared, cooperative: tokens.eat("cooperative") })
     }
 
     fn argument(&self, tokens: &mut Tokens) -> Result<Argument> {
@@ -257,6 +319,10 @@ impl Script {
             Argument::Scalars(vec![self.number(tokens)?])
         })
     }
+}
+
+fn padded(sizes: &[u64], with: u64) -> [u64; 3] {
+    [0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(with))
 }
 
 fn access(tokens: &mut Tokens) -> Option<BufferAccess> {

@@ -40,7 +40,7 @@ fn decode(scalar: Scalar, bytes: &[u8]) -> Number {
 }
 
 /// One expression for all elements, one for each, or a pattern that `...` repeats.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Values {
     items: Vec<Expression>,
     repeats: bool,
