@@ -44,6 +44,11 @@ const FAMILIES: [Family; 12] = [
     image::expand,
 ];
 
+/// A function's name without its mangled parameters, if it has any.
+pub fn plain_name(symbol: &str) -> &str {
+    mangling::split(symbol).map_or(symbol, |(name, _)| name)
+}
+
 /// Appends what a call of the built-in with this mangled name does, and returns its result: `returns`
 /// values, none for `void`. Each argument is its components, so a scalar or a pointer is one value. It may
 /// add blocks, and leaves the builder in the one where the caller goes on.

@@ -4,23 +4,23 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use warptape_engine::{Event, EventKind, Pace, Rewind, Run, Setup, Stop, Undefined, Waiting};
-use warptape_findings::{Check, Finding, Whereabouts};
-use warptape_launch::{Arg, LaunchState, Surroundings};
+use warptape_engine::{Event, EventKind, Pace, Program, Rewind, Run, Setup, Stop, Undefined, Waiting};
+use warptape_findings::{Check, Checks, Finding, Whereabouts};
+use warptape_launch::{Allocation, Arg, LaunchState, Surroundings};
 use warptape_passes::Probe;
 
 use crate::follow::{Followed, Leads, follow};
 use crate::kernels::{Kernel, Kernels, Variant};
 use crate::overflow::Wraps;
 use crate::race::Detector;
-use crate::rehearsal::{Gap, Stage, begin};
+use crate::rehearsal::{Gap, Stage, begin, stand_in};
 use crate::scene::{Scene, unsupported};
 use crate::{Control, Options, Outcome, barrier, heap, image, memory, nan, order, uninit};
 
 /// Starting a thread costs about 50 µs, so a launch has to outlast twice that to get any.
 const WARM_UP: Duration = Duration::from_micros(100);
 /// More workers than this would only wait for each other.
-const MAX_THREADS: usize = 256;
+pub const MAX_THREADS: usize = 256;
 
 /// Runs launches, and keeps their kernels compiled for as long as their modules live.
 pub struct Emulator {
@@ -117,6 +117,46 @@ impl Emulator {
             }
         }
         outcome
+    }
+
+    /// As [`Self::run_tracing`], and `show` takes one run of `program`, the kernel with hooks or counters, to its
+    /// end. Without checks that is the only run. With them it works on a copy of memory, so that they find the same.
+    pub fn run_shown(
+        &self,
+        state: &mut LaunchState,
+        (control, traces): (&Control, bool),
+        program: &Arc<Program>,
+        show: impl FnOnce(&mut Run, &mut [Allocation], Pace) -> Stop,
+    ) -> Outcome {
+        let Options { checks, threads, seed } = self.options;
+        let Control { interrupt, groups_done } = control;
+        let pace = Pace { threads, warm_up: self.warm_up, interrupt, groups_done };
+        let mut run = match begin(program, &state.launch, &state.memory, Setup { seed, ..Setup::default() }) {
+            Ok(run) => run,
+            Err(gap) => {
+                let mut outcome = self.run_tracing(state, control, traces);
+                outcome.unsupported.extend(outcome.completed.then_some(*gap));
+                return outcome;
+            }
+        };
+        let stop = if checks == Checks::NONE && !traces {
+            let stop = show(&mut run, &mut state.memory, pace);
+            for (index, allocation) in state.memory.iter_mut().enumerate() {
+                allocation.defined.define(run.written(index));
+            }
+            stop
+        } else {
+            let copies =
+                state.memory.iter_mut().enumerate().map(|(index, real)| stand_in(&run, index, real).0);
+            let mut copies: Vec<_> = copies.collect();
+            let stop = show(&mut run, &mut copies, pace);
+            drop(copies);
+            if !matches!(stop, Stop::Interrupted(_)) {
+                return self.run_tracing(state, control, traces);
+            }
+            stop
+        };
+        self.conclude(&Scene { launch: &state.launch, module: program.module(), run: &run }, stop, None)
     }
 
     fn conclude(&self, scene: &Scene, stop: Stop, wraps: Option<&Wraps>) -> Outcome {

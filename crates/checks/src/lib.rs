@@ -18,7 +18,7 @@ mod uninit;
 
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-pub use emulator::Emulator;
+pub use emulator::{Emulator, MAX_THREADS};
 pub use follow::{Followed, Leads, Writer};
 pub use race::make_idioms_atomic;
 use warptape_findings::{Checks, Finding, Unsupported, Whereabouts};

@@ -55,6 +55,22 @@ pub fn begin(
         .map_err(|gap| Box::new(unsupported(&program.module().debug, &launch.kernel, &gap.what, gap.site)))
 }
 
+/// What another run uses for an allocation of `run`: the same bytes if it cannot write them. Otherwise a copy, and
+/// then the real ones are given too.
+pub fn stand_in<'a>(
+    run: &Run,
+    index: usize,
+    allocation: &'a mut Allocation,
+) -> (Allocation<'a>, Option<&'a [u8]>) {
+    let (address, real) = (allocation.address, &mut *allocation.bytes);
+    let defined = Held::Owned(Box::new(Definedness::defined(real.len())));
+    if run.written(index).is_empty() {
+        (Allocation { address, bytes: Held::Borrowed(real), defined }, None)
+    } else {
+        (Allocation { address, bytes: Held::Owned((*real).into()), defined }, Some(&*real))
+    }
+}
+
 impl<'a> Stage<'a> {
     /// `scene` is the launch's real run, which left `memory`.
     pub fn new(
@@ -66,15 +82,7 @@ impl<'a> Stage<'a> {
     ) -> Self {
         /// Progress has been shown once.
         static UNWATCHED: AtomicU64 = AtomicU64::new(0);
-        let copy = |(index, allocation): (usize, &'a mut Allocation)| {
-            let (address, real) = (allocation.address, &mut *allocation.bytes);
-            let defined = Held::Owned(Box::new(Definedness::defined(real.len())));
-            if scene.run.written(index).is_empty() {
-                (Allocation { address, bytes: Held::Borrowed(real), defined }, None)
-            } else {
-                (Allocation { address, bytes: Held::Owned((*real).into()), defined }, Some(&*real))
-            }
-        };
+        let copy = |(index, allocation)| stand_in(scene.run, index, allocation);
         let (mut memory, results): (Vec<_>, _) = memory.iter_mut().enumerate().map(copy).unzip();
         rewind.inspect(|rewind| rewind.restore(&mut memory));
         let pace = Pace { groups_done: &UNWATCHED, ..pace };

@@ -164,6 +164,7 @@ pub enum Action {
     Clock,
     /// `more` has the values.
     Hook(u32),
+    Count(u32),
     Fence(Order, Scope, Spaces),
     Declare(SlotId),
     Report(u32),

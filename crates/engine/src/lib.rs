@@ -32,6 +32,7 @@ mod run;
 mod schedule;
 mod screen;
 mod target;
+mod tiles;
 mod trace;
 
 use warptape_ir::SiteId;
@@ -39,8 +40,8 @@ use warptape_ir::SiteId;
 pub use code::{Program, Root};
 pub use follow::{Effect, EffectKind, Keeper, PAUSING_REPORT, Running};
 pub use isa::Isa;
-pub use log::{Event, EventKind, Item, Log, MAX_PRINTED_BYTES, Place, Vicinity};
-pub use machine::View;
+pub use log::{Count, Event, EventKind, Item, Log, MAX_PRINTED_BYTES, Place, Vicinity};
+pub use machine::{ActiveWarp, View};
 pub use memory::PAGE;
 pub use observer::{Observer, Region, Touch};
 pub use parallel::{Pace, Rewind};

@@ -111,6 +111,20 @@ impl Event {
     }
 }
 
+/// What has passed an [`Op::Count`](warptape_ir::Op::Count).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Count {
+    pub warps: u64,
+    pub lanes: u64,
+}
+
+impl std::ops::AddAssign for Count {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        (self.warps, self.lanes) = (self.warps + other.warps, self.lanes + other.lanes);
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Log {
     /// In the order in which they first happened.
@@ -122,6 +136,8 @@ pub struct Log {
     pub suspects: BTreeSet<Region>,
     /// Empty unless the [`Setup`](crate::Setup) asks for it.
     pub trace: Trace,
+    /// By counter. Those past its end are zero.
+    pub counts: Vec<Count>,
     positions: FxHashMap<Key, usize>,
     /// The turn of each batch that printed, and where its text ends.
     printers: Vec<(u64, usize)>,
@@ -160,6 +176,8 @@ impl Log {
         let mut texts = Vec::new();
         for log in logs {
             self.trace.absorb(&log.trace);
+            self.counts.resize(self.counts.len().max(log.counts.len()), Count::default());
+            self.counts.iter_mut().zip(&log.counts).for_each(|(sum, &count)| *sum += count);
             self.read_undefined |= log.read_undefined;
             self.suspects.extend(&log.suspects);
             let starts = [0].into_iter().chain(log.printers.iter().map(|printer| printer.1));

@@ -77,6 +77,13 @@ impl Mask {
         (self.0[number / 2] >> (number % 2 * 32)) as u32
     }
 
+    /// A bit for each of the 32 lanes from `first` on.
+    #[inline(always)]
+    pub fn window(&self, first: usize) -> u32 {
+        let next = self.0.get(first / 64 + 1).copied().unwrap_or(0);
+        ((u128::from(next) << 64 | u128::from(self.0[first / 64])) >> (first % 64)) as u32
+    }
+
     #[inline(always)]
     pub fn insert_sub_group(&mut self, number: usize, bits: u32) {
         self.0[number / 2] |= u64::from(bits) << (number % 2 * 32);

@@ -23,9 +23,9 @@ use crate::run::{Fuel, Queue, Run, Stop, Waiting, whereabouts};
 use crate::screen::{Published, Screen};
 
 /// The steps between two looks at the clock and at the interrupt flag.
-const SIP: u64 = 2048;
+pub(crate) const SIP: u64 = 2048;
 /// Workers run this long between two comparisons of their footprints; it doubles up to the second.
-const FIRST_SLICE: Duration = Duration::from_millis(1);
+pub(crate) const FIRST_SLICE: Duration = Duration::from_millis(1);
 const LONGEST_SLICE: Duration = Duration::from_millis(64);
 /// A round ends once the workers have touched this many pages in all. That bounds the journal, at 16 MiB.
 const ROUND_PAGES: usize = 4096;
@@ -121,7 +121,7 @@ impl Run {
 }
 
 /// Why a round was taken back.
-enum Failure {
+pub(crate) enum Failure {
     /// The order of the batches may matter.
     Order,
     /// The same, but perhaps only because atomics were left to the end.
@@ -130,17 +130,17 @@ enum Failure {
 }
 
 /// One try at running the rest of a launch.
-struct Attempt<'a> {
-    plan: &'a Plan,
-    memory: &'a Memory<'a>,
-    journal: &'a OnceLock<Journal>,
-    published: Option<&'a Published>,
+pub(crate) struct Attempt<'a> {
+    pub plan: &'a Plan,
+    pub memory: &'a Memory<'a>,
+    pub journal: &'a OnceLock<Journal>,
+    pub published: Option<&'a Published>,
     /// Whether the journal reaches back to the start, not just to that of the round.
-    keeps: bool,
-    pace: Pace<'a>,
-    defers: bool,
+    pub keeps: bool,
+    pub pace: Pace<'a>,
+    pub defers: bool,
     /// The turn before which it finishes.
-    end: u64,
+    pub end: u64,
 }
 
 /// What the workers of a slice share.
@@ -153,11 +153,13 @@ struct Slice<'a> {
     workers: usize,
 }
 
-struct Worker<'a> {
-    machine: Machine<'a>,
+pub(crate) struct Worker<'a> {
+    pub machine: Machine<'a>,
     /// The batches that it has taken and not started.
     taken: std::ops::Range<u64>,
-    groups_done: u64,
+    /// All that it has taken in this round.
+    pub share: Vec<std::ops::Range<u64>>,
+    pub groups_done: u64,
     /// All that it has run, to judge how many batches to take.
     steps: u64,
     batches: u64,
@@ -201,12 +203,12 @@ impl<'a> Attempt<'a> {
         outcome
     }
 
-    fn journal(&self) -> &'a Journal {
+    pub fn journal(&self) -> &'a Journal {
         self.journal.get_or_init(|| Journal::new(self.plan))
     }
 
     /// The first worker goes on with a copy of the batch that `main` has begun.
-    fn worker(&self, main: Option<&mut Machine<'a>>) -> Worker<'a> {
+    pub fn worker(&self, main: Option<&mut Machine<'a>>) -> Worker<'a> {
         let (batch, screen) = match main {
             Some(main) => (main.batch.clone(), main.screen.take()),
             None => (Batch::new(self.plan), self.published.map(Screen::new)),
@@ -214,7 +216,7 @@ impl<'a> Attempt<'a> {
         let mut machine = Machine::new(self.plan, self.memory, batch, Log::default());
         (machine.journal, machine.footprint) = (Some(self.journal()), Some(Footprint::new(self.plan)));
         (machine.screen, machine.defers) = (screen, self.defers);
-        Worker { machine, taken: 0..0, groups_done: 0, steps: 0, batches: 0 }
+        Worker { machine, taken: 0..0, share: Vec::new(), groups_done: 0, steps: 0, batches: 0 }
     }
 
     fn rounds(&self, workers: &mut [Worker], queue: &mut Queue, main: &mut Machine) -> Result<(), Failure> {
@@ -237,7 +239,7 @@ impl<'a> Attempt<'a> {
         Ok(())
     }
 
-    fn round(
+    pub fn round(
         &self,
         workers: &mut [Worker],
         next: &AtomicU64,
@@ -245,6 +247,7 @@ impl<'a> Attempt<'a> {
         printed: usize,
     ) -> Result<(), Failure> {
         let closing = AtomicBool::new(false);
+        workers.iter_mut().for_each(|worker| worker.share.clear());
         loop {
             let failed = AtomicBool::new(false);
             let slice = Slice {
@@ -343,6 +346,7 @@ impl<'a> Attempt<'a> {
             .max(1);
         let first = slice.next.fetch_add(count, Relaxed);
         worker.taken = first..(first + count).min(self.end);
+        worker.share.push(worker.taken.clone());
         !worker.taken.is_empty()
     }
 }

@@ -142,6 +142,10 @@ impl Run {
         self.plan.object(id)
     }
 
+    pub fn objects(&self) -> &[Object] {
+        &self.plan.objects
+    }
+
     /// The bytes of an allocation outside which the kernel has no way to write.
     pub fn written(&self, allocation: usize) -> Range<usize> {
         self.plan.written[allocation].clone()

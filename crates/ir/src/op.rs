@@ -91,6 +91,9 @@ pub enum Op {
     Clock,
     /// `value... ->`: shows the values to whoever observes the run. Passes neither move nor remove it.
     Hook(u32),
+    /// `I1 condition ->`: adds the work-items for which the condition holds, and their sub-groups, to a counter
+    /// of the run.
+    Count(u32),
     /// `->`: the slot's variable comes into scope, and holds nothing yet.
     Declare(SlotId),
     /// `value ->`: from here on, the bytes of a source variable at `offset` are this value. Promotion

@@ -127,6 +127,7 @@ impl Display for Op {
             | Self::Free
             | Self::Clock => f.write_str(&word(self)),
             Self::Hook(id) => write!(f, "hook{id}"),
+            Self::Count(counter) => write!(f, "count{counter}"),
             Self::Call(callee) => write!(f, "call function{}", callee.0),
             Self::Printf(counts) => write!(f, "printf{counts:?}"),
             Self::Declare(slot) => write!(f, "declare slot{}", slot.0),

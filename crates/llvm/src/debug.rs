@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use warptape_ir::*;
 
 use crate::MAX_NESTING;
+use crate::link::source_name;
 use crate::metadata::{MetaId, Metadata, Node};
 use crate::source_types::SourceTypes;
 
@@ -15,6 +16,7 @@ pub struct DebugReader<'t, 'p> {
     info: DebugInfo,
     pub types: SourceTypes<'t, 'p>,
     opcodes: FxHashMap<&'t str, Arc<str>>,
+    calls: FxHashMap<&'t str, Arc<str>>,
     files: FxHashMap<MetaId, FileId>,
     files_by_name: FxHashMap<String, FileId>,
     scopes: FxHashMap<MetaId, Enclosing>,
@@ -37,9 +39,9 @@ struct Location {
 
 impl<'t, 'p> DebugReader<'t, 'p> {
     pub fn new(metadata: &'p Metadata<'t>) -> Self {
-        let (info, opcodes, files, files_by_name, scopes, locations, vars) = Default::default();
+        let (info, opcodes, calls, files, files_by_name, scopes, locations, vars) = Default::default();
         let types = SourceTypes::new(metadata);
-        Self { metadata, info, types, opcodes, files, files_by_name, scopes, locations, vars }
+        Self { metadata, info, types, opcodes, calls, files, files_by_name, scopes, locations, vars }
     }
 
     pub fn finish(self) -> DebugInfo {
@@ -60,6 +62,12 @@ impl<'t, 'p> DebugReader<'t, 'p> {
             None => Location { scope: self.enclosing(function).scope, ..Location::default() },
         };
         self.push_site(opcode, location, signed)
+    }
+
+    /// Makes the opcode of a call say what it calls.
+    pub fn name_call(&mut self, site: SiteId, callee: &'t str) {
+        let spell = || format!("call {}", warptape_builtins::plain_name(&source_name(callee))).into();
+        self.info.sites[site].opcode = self.calls.entry(callee).or_insert_with(spell).clone();
     }
 
     fn push_site(&mut self, opcode: &'t str, at: Location, signed: bool) -> SiteId {

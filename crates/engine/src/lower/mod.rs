@@ -45,17 +45,25 @@ impl Program {
         };
         let (draft, written) = select::select(function, module.dialect, isa);
         let allocation = allocate::allocate(&draft);
-        let cooperates = cooperates(function);
+        let cooperates = cooperates(function, true);
         let emit::Emitted { steps, blocks, registers, inputs } = emit::emit(draft, allocation)?;
         let allocates = steps.iter().any(|step| matches!(step.action, Action::Allocate | Action::Free));
         let joins = Default::default();
         Ok(Self { module, isa, steps, blocks, registers, inputs, written, cooperates, allocates, joins })
     }
+
+    /// Lets small groups share a batch in spite of hooks, as they would without them. Observers must then tell
+    /// lanes apart by [`View::warps`](crate::View::warps).
+    pub fn packing_hooks(self) -> Self {
+        let function = &self.module.functions[self.module.kernels[0].function];
+        Self { cooperates: cooperates(function, false), ..self }
+    }
 }
 
-fn cooperates(function: &Function) -> bool {
+fn cooperates(function: &Function, for_hooks: bool) -> bool {
     function.blocks.values().flat_map(|block| &block.insts).any(|inst| match inst.op {
-        Op::ActiveMask | Op::Clock | Op::Hook(_) => true,
+        Op::ActiveMask | Op::Clock => true,
+        Op::Hook(_) => for_hooks,
         Op::Atomic(atomic) => atomic.scope < Scope::Device,
         _ => inst.op.waits(),
     })

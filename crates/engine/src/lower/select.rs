@@ -212,6 +212,7 @@ impl<'f> Selector<'f> {
             Op::Allocate => Action::Allocate,
             Op::Free => Action::Free,
             Op::Clock => Action::Clock,
+            Op::Count(counter) => Action::Count(*counter),
             Op::Hook(id) => {
                 all_in_more(&mut uses);
                 Action::Hook(*id)

@@ -5,6 +5,7 @@ mod atomic;
 mod bulk;
 mod calculate;
 mod control;
+mod count;
 mod format;
 mod gates;
 mod heap;
@@ -20,6 +21,7 @@ mod warp;
 
 use warptape_ir::SiteId;
 
+pub use self::count::ActiveWarp;
 use self::gates::Gates;
 pub use self::locate::address;
 use self::poison::Planes;
@@ -266,6 +268,7 @@ impl<'a> Machine<'a> {
                 Action::Allocate => self.allocate(step),
                 Action::Free => self.free(step),
                 Action::Clock => self.clock(step),
+                Action::Count(counter) => self.tally(step, *counter),
                 Action::Hook(id) => {
                     if self.hook(step, *id).is_break() {
                         self.batch.next = Some(next);

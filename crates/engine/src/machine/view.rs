@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::Machine;
+use super::{ActiveWarp, Machine};
 use crate::code::Step;
 use crate::log::Item;
 
@@ -23,11 +23,18 @@ impl View<'_, '_> {
         self.machine.batch.schedule.active.mask().sub_group(number)
     }
 
+    /// The sub-groups that have lanes here, in order.
+    #[inline]
+    pub fn warps(&self) -> impl Iterator<Item = ActiveWarp> + use<> {
+        self.machine.warps(*self.machine.batch.schedule.active.mask())
+    }
+
     pub fn item(&self, lane: usize) -> Item {
         self.machine.item(lane)
     }
 
     /// The bits of one of the hook's arguments.
+    #[inline]
     pub fn value(&self, argument: usize, lane: usize) -> u64 {
         self.machine.get(self.step.more[argument], lane)
     }

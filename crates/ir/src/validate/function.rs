@@ -129,6 +129,7 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
         Op::Free => is(&[Ptr], &[]),
         Op::Clock => is(&[], &[I64]),
         Op::Hook(_) => results.is_empty(),
+        Op::Count(_) => is(&[I1], &[]),
         Op::Call(callee) => {
             exists(&module.functions, *callee)?;
             let callee = &module.functions[*callee];

@@ -137,6 +137,9 @@ impl<'t, 'f> Lowerer<'t, '_, 'f> {
             }
             let signed = matches!(inst.operation, Operation::Binary { signed: true, .. });
             self.builder.site = self.linker.debug.site(inst.opcode, inst.location, self.subprogram, signed);
+            if let Operation::Call { callee, .. } = inst.operation {
+                self.linker.debug.name_call(self.builder.site, callee);
+            }
             let step = self.step(at, label);
             if step.is_err() && inst.location.is_none() {
                 // A gap must have a place, and the function's head is the nearest that is known.

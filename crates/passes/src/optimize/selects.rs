@@ -54,10 +54,20 @@ impl Converter<'_> {
 
         let site = self.editor.function.blocks[id].end_site;
         let mut out = std::mem::take(&mut self.editor.function.blocks[id].insts);
-        for side in [then, otherwise].into_iter().filter_map(|side| side.through) {
-            out.extend(self.editor.take_block(side).insts);
-        }
         let truth = self.editor.constant(Type::I1, 1);
+        for (side, is_then) in [(then.through, true), (otherwise.through, false)] {
+            for mut inst in side.map(|side| self.editor.take_block(side).insts).unwrap_or_default() {
+                // A counter goes on counting only those who take its side.
+                if let Op::Count(_) = inst.op {
+                    let mut emit = |op, args: [Value; 2]| {
+                        self.editor.emit(&mut out, site, Op::Pure(op), &args, Type::I1)
+                    };
+                    let takes = if is_then { condition } else { emit(Pure::Xor, [condition, truth]) };
+                    inst.args[0] = emit(Pure::And, [takes, inst.args[0]]);
+                }
+                out.push(inst);
+            }
+        }
         let mut emit = |op, args: &[Value]| {
             let ty = self.editor.type_of(args[1]);
             self.editor.emit(&mut out, site, Op::Pure(op), args, ty)
@@ -124,6 +134,7 @@ fn is_cheap(inst: &Inst) -> bool {
     use Pure::*;
     match inst.op {
         Op::Pure(op) => !matches!(op, DivS | DivU | RemS | RemU | FDiv | Sqrt | Math(_)),
+        Op::Count(_) => true,
         _ => false,
     }
 }
