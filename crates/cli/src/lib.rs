@@ -14,12 +14,13 @@ mod status;
 mod supervisor;
 mod tapes;
 mod terminal;
+mod tools;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// A flight recorder and checking emulator for GPU kernels.
 #[derive(Parser)]
@@ -35,10 +36,13 @@ static LAUNCHER: OnceLock<PathBuf> = OnceLock::new();
 /// process instead. `launcher` is the file that starts warptape, where that is not the running executable.
 pub fn main(words: impl IntoIterator<Item = OsString>, launcher: Option<PathBuf>) -> u8 {
     _ = launcher.map(|path| LAUNCHER.set(path));
-    let status = Arguments::parse_from(words).command.execute().unwrap_or_else(|failure| {
-        terminal::error(&failure.message);
-        failure.status
-    });
+    let words: Vec<_> = words.into_iter().collect();
+    let listed = tools::list(Arguments::command(), &words);
+    let status =
+        listed.unwrap_or_else(|| Arguments::parse_from(words).command.execute()).unwrap_or_else(|failure| {
+            terminal::error(&failure.message);
+            failure.status
+        });
     status.into()
 }
 

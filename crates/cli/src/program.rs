@@ -23,7 +23,7 @@ pub struct Program {
     pub command: Command,
     pub host: Host,
     libraries: Vec<Installed>,
-    _directory: TempDir,
+    directory: TempDir,
 }
 
 /// A program that has ended, with all the processes that it started.
@@ -31,6 +31,8 @@ pub struct Ended {
     pub report: Report,
     /// The program's own, unless errors were found that the report has no room for.
     pub status: Status,
+    /// The relay's, with what the processes have left in it.
+    pub directory: TempDir,
 }
 
 impl Program {
@@ -47,7 +49,7 @@ impl Program {
             .map_err(cannot_set_up)?;
         let mut command = Command::new(name);
         command.args(arguments).env(warptape_relay::VARIABLE, host.directory());
-        Ok(Self { command, host, libraries: Vec::new(), _directory: directory })
+        Ok(Self { command, host, libraries: Vec::new(), directory })
     }
 
     /// Puts a library on disk for the length of the run, and gives its path.
@@ -132,7 +134,7 @@ impl Program {
             (_, Some(code @ 1..)) => Status::Own(code as u8),
             _ => Status::Clean,
         };
-        Ok(Ended { report, status })
+        Ok(Ended { report, status, directory: self.directory })
     }
 }
 

@@ -11,6 +11,7 @@ use warptape_checks::{Control, Emulator, Options, Outcome};
 use warptape_launch::LaunchState;
 use warptape_relay::Settings;
 use warptape_session::Driver;
+use warptape_tools::{Results, Session};
 
 use crate::progress::Bar;
 use crate::status::Status;
@@ -29,6 +30,7 @@ pub struct Supervisor {
     emulator: Emulator,
     options: Options,
     keeps_stdout: bool,
+    tools: Mutex<Option<Session>>,
     shared: Arc<Mutex<Shared>>,
     displaced: [libc::sighandler_t; 2],
 }
@@ -41,7 +43,7 @@ struct Shared {
     latest: Option<(u64, String)>,
 }
 
-fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -75,13 +77,31 @@ impl Supervisor {
             }
         });
         let options = Options { checks, threads, seed };
-        Self { emulator: Emulator::new(options), options, keeps_stdout: false, shared, displaced }
+        Self {
+            emulator: Emulator::new(options),
+            options,
+            keeps_stdout: false,
+            tools: Mutex::default(),
+            shared,
+            displaced,
+        }
     }
 
     /// Sends what kernels print to stderr, since stdout has the command's results.
     pub fn keeping_stdout(mut self) -> Self {
         self.keeps_stdout = true;
         self
+    }
+
+    /// Has these tools follow each launch.
+    pub fn with_tools(mut self, tools: Option<Session>) -> Self {
+        self.tools = Mutex::new(tools);
+        self
+    }
+
+    /// What the tools say, after the last launch.
+    pub fn finish_tools(&self) -> Results {
+        self.without_bar(|| lock(&self.tools).take().map(Session::finish).unwrap_or_default())
     }
 
     /// The status to end with, once the user has asked to stop. Run no further launch then.
@@ -114,7 +134,10 @@ impl Driver for Supervisor {
         shared.launches_begun += 1;
         shared.latest = Some((groups, format!("launch {number} of `{}`", state.launch.kernel)));
         drop(shared);
-        self.emulator.run(state, &CONTROL)
+        match &mut *lock(&self.tools) {
+            Some(tools) => tools.run(&self.emulator, state, &CONTROL, number),
+            None => self.emulator.run(state, &CONTROL),
+        }
     }
 
     fn printed(&self, bytes: &[u8]) {

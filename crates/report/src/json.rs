@@ -15,6 +15,8 @@ struct Document<'a> {
     interrupted: &'a [Interrupted],
     #[serde(skip_serializing_if = "Option::is_none")]
     shard: Option<&'a Shard>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<&'a serde_json::Value>,
 }
 
 #[derive(Serialize)]
@@ -37,6 +39,7 @@ impl Report {
             suppressed: self.suppressed(),
             interrupted: &self.interrupted,
             shard: self.shard.as_ref(),
+            tools: self.tools.as_ref(),
         })
     }
 }

@@ -28,6 +28,8 @@ pub struct Report {
     pub launches: u64,
     pub interrupted: Vec<Interrupted>,
     pub shard: Option<Shard>,
+    /// The results of tools, as JSON.
+    pub tools: Option<serde_json::Value>,
     findings: HashMap<Identity, Merged>,
     /// By message, kernel and place.
     unsupported: HashMap<(String, Option<String>, Option<Location>), Unsupported>,

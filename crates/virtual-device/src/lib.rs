@@ -8,3 +8,4 @@ mod host;
 mod memory;
 mod opencl;
 mod runner;
+mod tools;

@@ -14,7 +14,7 @@ use warptape_relay::{Library, Relay, Running, Settings};
 use crate::host;
 
 /// Below a main thread's 8 MiB, so that the usual launch does not pay for a new stack.
-const EMULATOR_STACK: usize = 4 << 20;
+pub const EMULATOR_STACK: usize = 4 << 20;
 
 pub struct Runner {
     relay: Option<&'static Relay>,
@@ -72,7 +72,9 @@ impl Runner {
     fn run(&self, ticket: &Ticket, state: &mut LaunchState, control: &Control) -> Result<(), Interrupted> {
         let (number, traces) = (ticket.launch, ticket.trace.is_some());
         let outcome = host::catch_panic(|| {
-            host::isolated(EMULATOR_STACK, || self.emulator.run_tracing(state, control, traces))
+            host::isolated(EMULATOR_STACK, || {
+                crate::tools::run(&self.emulator, state, (control, traces), number)
+            })
         });
         let outcome = outcome.unwrap_or_else(|panic| Outcome {
             unsupported: vec![gap(format!(

@@ -53,6 +53,7 @@ mod options;
 mod results;
 pub mod state;
 mod tape;
+pub mod tools;
 
 pub use build::{Argument, Builder, Scalar};
 pub use error::{Error, Result};

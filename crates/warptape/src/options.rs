@@ -11,6 +11,7 @@ use warptape_replay::{Halt, Programs, Tolerance};
 use warptape_report::Suppressions;
 use warptape_session::{Driver, Selection};
 
+use crate::tools::Tools;
 use crate::{Error, Result};
 
 /// How to check or replay. The defaults are the command's.
@@ -29,6 +30,7 @@ pub struct Options {
     source: Option<Vec<u8>>,
     rules: String,
     interrupt: Interrupt,
+    tools: Option<Tools>,
 }
 
 /// Stops work from another thread. Its clones are the same switch, and it cannot be switched back.
@@ -90,6 +92,11 @@ impl Options {
         Self { interrupt: interrupt.clone(), ..self }
     }
 
+    /// Has `tools` follow each launch.
+    pub fn tools(self, tools: &Tools) -> Self {
+        Self { tools: Some(tools.clone()), ..self }
+    }
+
     pub(crate) fn programs<'a>(&self, selection: Selection<'a>) -> std::result::Result<Programs<'a>, Halt> {
         match &self.source {
             Some(source) => selection.edited(source.clone(), "the edited source"),
@@ -138,8 +145,11 @@ impl Driver for Runner<'_> {
         &self.options.interrupt.0
     }
 
-    fn emulate(&self, state: &mut LaunchState, _number: u64) -> Outcome {
-        self.emulator.run(state, self.control())
+    fn emulate(&self, state: &mut LaunchState, number: u64) -> Outcome {
+        match &self.options.tools {
+            Some(tools) => tools.run(&self.emulator, state, self.control(), number),
+            None => self.emulator.run(state, self.control()),
+        }
     }
 
     fn printed(&self, bytes: &[u8]) {

@@ -49,6 +49,8 @@ pub enum Command {
     /// What `gdb` starts, to hold the model
     #[command(hide = true)]
     GdbServer(crate::gdb::ServerOptions),
+    /// Print the header for tools in C, to be saved as warptape_tool.h
+    ToolHeader,
     /// Say what is installed, what is missing, and the command that fixes it
     Doctor,
 }
@@ -71,6 +73,7 @@ impl Command {
             Self::View(view) => view.execute(),
             Self::Gdb(gdb) => gdb.execute(),
             Self::GdbServer(options) => crate::gdb::server::serve(options),
+            Self::ToolHeader => crate::terminal::print(&warptape_toolbox::header()).map(|()| Status::Clean),
             Self::Doctor => doctor::execute(),
         }
     }

@@ -152,16 +152,12 @@ table! { frame;
 
     /// Anywhere: when the callback has returned, the tool is called no more, and the user is told why. A wrong call of
     /// any function here does the same, and returns zero.
-    fn fail(why: *const c_char) { failure(frame, why)? }
+    fn fail(why: *const c_char) { frame.fail(text(why)?) }
 }
 
 /// By tool.
 #[derive(Default)]
 struct Pointers(FxHashMap<usize, usize>);
-
-fn failure(_: &Frame, why: *const c_char) -> Result {
-    Err(text(why)?.into())
-}
 
 fn text(pointer: *const c_char) -> Result<String> {
     if pointer.is_null() {

@@ -93,13 +93,16 @@ impl<'a, 't> Frame<'a, 't> {
         let error =
             match (frame.state == state.addr()).then(|| catch_unwind(AssertUnwindSafe(|| body(frame)))) {
                 Some(Ok(Ok(value))) => return value,
-                Some(Ok(Err(error))) if name == "fail" => error,
                 Some(Ok(Err(error))) => format!("`{name}`: {error}").into(),
                 Some(Err(_)) => format!("`{name}` met a fault in warptape").into(),
                 None => format!("`{name}` {KEPT}").into(),
             };
         frame.error.get_or_insert(error);
         T::ZERO
+    }
+
+    pub fn fail(&mut self, why: String) {
+        self.error.get_or_insert(why.into());
     }
 
     pub fn setup(&mut self) -> Result<&mut Setup<'t>> {

@@ -13,6 +13,7 @@ use crate::options::parse_tolerance;
 use crate::status::{Failure, Status};
 use crate::supervisor::Supervisor;
 use crate::tapes::Selection;
+use crate::tools::{self, ToolOptions};
 use crate::{loader, options, terminal};
 use apart::Apart;
 use verdict::Tally;
@@ -41,6 +42,8 @@ pub struct Replay {
     /// The emulator's worker threads; results do not depend on it [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=1024))]
     threads: Option<u16>,
+    #[command(flatten)]
+    tools: ToolOptions,
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
@@ -62,6 +65,10 @@ impl Replay {
         if self.on == Target::Emulator && (self.device.is_some() || self.repeat.is_some()) {
             return Err(Failure::usage("--device and --repeat need --on device"));
         }
+        let tools = self.tools.load()?;
+        if self.on == Target::Device && tools.is_some() {
+            return Err(Failure::usage("tools run on the emulator, not with --on device"));
+        }
         let selection = &self.selection;
         let tape = selection.open()?;
         let catalog = tape.catalog().map_err(|error| selection.file.failure(error))?;
@@ -69,7 +76,7 @@ impl Replay {
         if self.on == Target::Emulator {
             let settings =
                 Settings { checks: Checks::NONE, threads: self.threads.unwrap_or(0).into(), seed: 0 };
-            let supervisor = Supervisor::new(settings, count).keeping_stdout();
+            let supervisor = Supervisor::new(settings, count).keeping_stdout().with_tools(tools);
             return self.run_all(&catalog, programs, Runner::Emulator(supervisor));
         }
         apart::run(&selection.file.path, |apart| {
@@ -115,10 +122,15 @@ impl Replay {
             }
         }
         let stopped = runner.stopped().unwrap_or(Status::Clean);
+        let results = match &runner {
+            Runner::Emulator(supervisor) => supervisor.finish_tools(),
+            Runner::Device(..) => Default::default(),
+        };
         drop(runner);
         tally.passed_over = replay.passed_over;
         let shown = options::show(&replay.report);
-        Ok(tally.conclude(&file.path, self.on == Target::Emulator)?.or(shown).or(stopped))
+        let judged = tally.conclude(&file.path, self.on == Target::Emulator, &results)?;
+        Ok(judged.or(shown).or(stopped).or(tools::status(&results)))
     }
 }
 

@@ -53,12 +53,18 @@ impl Tally {
         verdict.text()
     }
 
-    pub fn conclude(self, tape: &Path, on_emulator: bool) -> Result<Status, Failure> {
+    pub fn conclude(
+        self,
+        tape: &Path,
+        on_emulator: bool,
+        tools: &warptape_tools::Results,
+    ) -> Result<Status, Failure> {
         if self.json {
-            terminal::print(&format!(
-                "{:#}\n",
-                json!({"launches": self.launches, "passed_over": self.passed_over, "tools": {}})
-            ))?;
+            let all =
+                json!({"launches": self.launches, "passed_over": self.passed_over, "tools": tools.json()});
+            terminal::print(&warptape_report::escape_json(format!("{all:#}\n")))?;
+        } else {
+            terminal::print(&tools.text())?;
         }
         if self.floats_differ {
             terminal::say(
