@@ -424,6 +424,9 @@ impl<'m> Surveyor<'m> {
             let mut seen = FxHashSet::default();
             operands.retain(|&(value, _)| self.function.constant(value).is_none() && seen.insert(value));
         }
+        if &*self.module.debug.sites[runs[0].site].opcode == "getelementptr" {
+            operands.sort_by_key(|held| self.function.type_of(held.0) != ir::Type::Ptr);
+        }
         operands
     }
 

@@ -16,4 +16,5 @@ mod run;
 mod sandbox;
 mod signals;
 mod tapes;
+mod tools;
 mod uninit;
