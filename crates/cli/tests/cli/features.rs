@@ -87,7 +87,7 @@ print(out.get()[:2])";
             |shift| ["run", "--report", "report.json", "--record", "a.tape", "--", PYTHON, "-c", HOST, shift];
         assert_eq!(sandbox.warptape(&run("0")).exits(0).stdout, "[191 188]\n");
         sandbox.line("replay a.tape").exits(0);
-        sandbox.warptape(&run("1")).exits(1).says("[64]` is written");
+        sandbox.warptape(&run("1")).exits(1).says("4 bytes at offset 256");
         assert_eq!(sandbox.error()["location"]["line"], 5);
     }
 }

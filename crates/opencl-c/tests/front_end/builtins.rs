@@ -61,7 +61,8 @@ fn is_left_out(name: &str, params: &[String]) -> bool {
     let is_uniform_extra = name.starts_with("work_group_")
         && ["_mul", "_and", "_or", "_xor"].iter().any(|end| name.ends_with(end));
     let is_float_atomic = name.starts_with("atomic_fetch")
-        && ["half", "float", "double"].iter().any(|ty| params[0].contains(ty));
+        && ["float", "double"].iter().any(|ty| params[0].contains(ty))
+        || name.starts_with("atomic_") && params[0].contains("half");
     name != "wait_group_events" && names.iter().any(|part| name.contains(part))
         || is_integer_dot
         || is_uniform_extra
@@ -80,7 +81,7 @@ fn every_overload_expands() {
             let mut prototypes = prototypes(clang, language);
             prototypes.retain(|(name, params)| !is_left_out(name, params));
             assert!(prototypes.len() > 7000, "{}", prototypes.len());
-            let mut source = String::new();
+            let mut source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n".to_owned();
             for (number, (name, params)) in prototypes.iter().enumerate() {
                 let typed =
                     params.iter().enumerate().map(|(at, param)| format!("{} p{at}; ", type_only(param)));
