@@ -22,12 +22,21 @@ trait Lane: Copy {
     fn into_bits(self) -> u64;
     fn get(chunk: &Self::Chunk, lane: usize, test: &BitTest) -> Self;
     fn collect(lane: impl Fn(usize) -> Self) -> Self::Chunk;
+    /// Whether results that were computed without care for NaNs must be computed again.
+    #[inline(always)]
+    fn needs_care(_: &Self::Chunk) -> bool {
+        false
+    }
 }
 
 macro_rules! lanes {
-    ($($ty:ty as $held:ty: $from:expr, $into:expr;)*) => {$(
+    ($($ty:ty as $held:ty: $from:expr, $into:expr $(, $needs_care:expr)?;)*) => {$(
         impl Lane for $ty {
             type Chunk = [$held; CHUNK];
+            $(#[inline(always)]
+            fn needs_care(chunk: &Self::Chunk) -> bool {
+                chunk.iter().fold(false, #[inline(always)] |any, &bits| any | $needs_care($from(bits)))
+            })?
             #[inline(always)]
             fn from_bits(bits: u64) -> Self {
                 $from(bits as $held)
@@ -59,7 +68,32 @@ lanes! {
     u64 as u64: u64::from, u64::from;
     i64 as u64: u64::cast_signed, i64::cast_unsigned;
     f32 as u32: f32::from_bits, |x: f32| if x.is_nan() { 0x7fff_ffff } else { x.to_bits() };
-    f64 as u64: f64::from_bits, |x: f64| if x.is_nan() { 0x7ff8 << 48 } else { x.to_bits() };
+    f64 as u64: f64::from_bits, f64::to_bits, f64::is_nan;
+}
+
+/// The result of an operation on these operands, of which the first NaN is passed on. Only doubles do that,
+/// and only with `CARE`.
+#[inline(always)]
+fn double<const CARE: bool>(result: f64, [a, b, c]: [f64; 3]) -> f64 {
+    let or = |x: f64, other: u64| if x.is_nan() { x.to_bits() } else { other };
+    if CARE && result.is_nan() { f64::from_bits(or(a, or(b, or(c, 1 << 63))) | 0x7ff8 << 48) } else { result }
+}
+
+#[inline(always)]
+fn single<const CARE: bool>(result: f32, _: [f32; 3]) -> f32 {
+    result
+}
+
+#[inline(always)]
+fn widened(a: f32) -> u64 {
+    let bits = u64::from(a.to_bits());
+    if a.is_nan() { bits >> 31 << 63 | 0x7ff8 << 48 | bits << 29 } else { f64::from(a).to_bits() }
+}
+
+#[inline(always)]
+fn narrowed(a: f64) -> u32 {
+    let nan = (a.to_bits() >> 32) as u32 & 1 << 31 | 0x7fc0_0000 | (a.to_bits() >> 29) as u32 & 0x7f_ffff;
+    if a.is_nan() { nan } else { (a as f32).to_bits() }
 }
 
 impl Lane for bool {
@@ -154,6 +188,7 @@ unsafe fn run<A: Lane, B: Lane, C: Lane, R: Lane>(
     uniform: u32,
     chunks: usize,
     apply: impl Fn(A, B, C) -> R,
+    with_care: impl Fn(A, B, C) -> R,
 ) {
     let mut spare =
         (Spare(MaybeUninit::uninit()), Spare(MaybeUninit::uninit()), Spare(MaybeUninit::uninit()));
@@ -166,16 +201,22 @@ unsafe fn run<A: Lane, B: Lane, C: Lane, R: Lane>(
         let mut c = Stream::<C>::new(c, uniform & 4 != 0, &mut spare.2);
         for chunk in 0..chunks {
             let (a, b, c) = (a.next(), b.next(), c.next());
-            let result = R::collect(
+            let mut result = R::collect(
                 #[inline(always)]
                 |i| apply(A::get(&a, i, &test), B::get(&b, i, &test), C::get(&c, i, &test)),
             );
+            if R::needs_care(&result) {
+                result = R::collect(
+                    #[inline(always)]
+                    |i| with_care(A::get(&a, i, &test), B::get(&b, i, &test), C::get(&c, i, &test)),
+                );
+            }
             dst.cast::<R::Chunk>().add(chunk).write(result);
         }
     }
 }
 
-/// The routine for a closure over one to three lanes.
+/// The routine for a closure over one to three lanes, which may read `CARE`: see [`Lane::needs_care`].
 macro_rules! routine {
     ($isa:ident, |$a:ident: $A:ty| -> $R:ty $body:block) => {
         routine!($isa, |$a: $A, _b: (), _c: ()| -> $R $body)
@@ -185,17 +226,17 @@ macro_rules! routine {
     };
     ($isa:ident, |$a:ident: $A:ty, $b:ident: $B:ty, $c:ident: $C:ty| -> $R:ty $body:block) => {{
         #[inline(always)]
-        fn apply($a: $A, $b: $B, $c: $C) -> $R $body
+        fn apply<const CARE: bool>($a: $A, $b: $B, $c: $C) -> $R $body
         struct This;
         impl Loop for This {
             #[inline(always)]
             unsafe fn run(dst: *mut u8, operands: [*const u8; 3], uniform: u32, chunks: usize) {
                 // SAFETY: the same contract.
-                unsafe { run(dst, operands, uniform, chunks, apply) }
+                unsafe { run(dst, operands, uniform, chunks, apply::<false>, apply::<true>) }
             }
         }
         Some(Routine {
-            scalar: |a, b, c| apply(Lane::from_bits(a), Lane::from_bits(b), Lane::from_bits(c)).into_bits(),
+            scalar: |a, b, c| apply::<true>(Lane::from_bits(a), Lane::from_bits(b), Lane::from_bits(c)).into_bits(),
             vector: $isa.loop_fn::<This>(),
         })
     }};
@@ -388,7 +429,7 @@ fn pixels(isa: Isa, op: Pure, to: Type) -> Option<Routine> {
 }
 
 macro_rules! floats {
-    ($($name:ident: $F:ty, $U:ty, $Other:ty, $other:path;)*) => {$(
+    ($($name:ident: $F:ty, $U:ty, $settled:ident, $other:path, $Other:ty, $convert:ident;)*) => {$(
         fn $name(isa: Isa, op: Pure, to: Type) -> Option<Routine> {
             use Pure::*;
             const SIGN: $U = !(<$U>::MAX >> 1);
@@ -399,21 +440,21 @@ macro_rules! floats {
                 if a == b { <$F>::from_bits(tie) } else { picked }
             }
             match (op, to) {
-                (FAdd, _) => routine!(isa, |a: $F, b: $F| -> $F { a + b }),
-                (FSub, _) => routine!(isa, |a: $F, b: $F| -> $F { a - b }),
-                (FMul, _) => routine!(isa, |a: $F, b: $F| -> $F { a * b }),
-                (FDiv, _) => routine!(isa, |a: $F, b: $F| -> $F { a / b }),
-                (Fma, _) => routine!(isa, |a: $F, b: $F, c: $F| -> $F { a.mul_add(b, c) }),
-                (Sqrt, _) => routine!(isa, |a: $F| -> $F { a.sqrt() }),
-                (FMin, _) => routine!(isa, |a: $F, b: $F| -> $F { pick(a, b, a < b, a.to_bits() | b.to_bits()) }),
-                (FMax, _) => routine!(isa, |a: $F, b: $F| -> $F { pick(a, b, a > b, a.to_bits() & b.to_bits()) }),
+                (FAdd, _) => routine!(isa, |a: $F, b: $F| -> $F { $settled::<CARE>(a + b, [b, a, a]) }),
+                (FSub, _) => routine!(isa, |a: $F, b: $F| -> $F { $settled::<CARE>(a - b, [b, a, a]) }),
+                (FMul, _) => routine!(isa, |a: $F, b: $F| -> $F { $settled::<CARE>(a * b, [b, a, a]) }),
+                (FDiv, _) => routine!(isa, |a: $F, b: $F| -> $F { $settled::<CARE>(a / b, [a, b, b]) }),
+                (Fma, _) => routine!(isa, |a: $F, b: $F, c: $F| -> $F { $settled::<CARE>(a.mul_add(b, c), [b, c, a]) }),
+                (Sqrt, _) => routine!(isa, |a: $F| -> $F { $settled::<CARE>(a.sqrt(), [a; 3]) }),
+                (FMin, _) => routine!(isa, |a: $F, b: $F| -> $F { $settled::<CARE>(pick(a, b, a < b, a.to_bits() | b.to_bits()), [b, a, a]) }),
+                (FMax, _) => routine!(isa, |a: $F, b: $F| -> $F { $settled::<CARE>(pick(a, b, a > b, a.to_bits() & b.to_bits()), [b, a, a]) }),
                 (FNeg, _) => routine!(isa, |a: $U| -> $U { a ^ SIGN }),
                 (FAbs, _) => routine!(isa, |a: $U| -> $U { a & !SIGN }),
                 (CopySign, _) => routine!(isa, |a: $U, b: $U| -> $U { a & !SIGN | b & SIGN }),
-                (Round(Rounding::NearestEven), _) => routine!(isa, |a: $F| -> $F { a.round_ties_even() }),
-                (Round(Rounding::Zero), _) => routine!(isa, |a: $F| -> $F { a.trunc() }),
-                (Round(Rounding::Up), _) => routine!(isa, |a: $F| -> $F { a.ceil() }),
-                (Round(Rounding::Down), _) => routine!(isa, |a: $F| -> $F { a.floor() }),
+                (Round(Rounding::NearestEven), _) => routine!(isa, |a: $F| -> $F { $settled::<CARE>(a.round_ties_even(), [a; 3]) }),
+                (Round(Rounding::Zero), _) => routine!(isa, |a: $F| -> $F { $settled::<CARE>(a.trunc(), [a; 3]) }),
+                (Round(Rounding::Up), _) => routine!(isa, |a: $F| -> $F { $settled::<CARE>(a.ceil(), [a; 3]) }),
+                (Round(Rounding::Down), _) => routine!(isa, |a: $F| -> $F { $settled::<CARE>(a.floor(), [a; 3]) }),
                 (FCmp(FloatCmp::EQ), _) => routine!(isa, |a: $F, b: $F| -> bool { a == b }),
                 (FCmp(FloatCmp::NE), _) => routine!(isa, |a: $F, b: $F| -> bool { a != b }),
                 (FCmp(FloatCmp::LT), _) => routine!(isa, |a: $F, b: $F| -> bool { a < b }),
@@ -431,7 +472,7 @@ macro_rules! floats {
                     (true, true, true, false) => routine!(isa, |a: $F, b: $F| -> bool { !(a.is_nan() | b.is_nan()) }),
                     _ => None,
                 },
-                (FloatToFloat(Rounding::NearestEven), $other) => routine!(isa, |a: $F| -> $Other { a as _ }),
+                (FloatToFloat(Rounding::NearestEven), $other) => routine!(isa, |a: $F| -> $Other { $convert(a) }),
                 (FloatToInt { signed: true, rounding: Rounding::Zero }, Type::I32) => routine!(isa, |a: $F| -> i32 {
                     // `as` means the same, but is not vectorised.
                     let fits = a.abs() < 2_147_483_648.0;
@@ -447,8 +488,8 @@ macro_rules! floats {
 }
 
 floats! {
-    float32: f32, u32, f64, Type::F64;
-    float64: f64, u64, f32, Type::F32;
+    float32: f32, u32, single, Type::F64, u64, widened;
+    float64: f64, u64, double, Type::F32, u32, narrowed;
 }
 
 #[cfg(test)]

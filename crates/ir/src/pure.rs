@@ -2,8 +2,10 @@
 //!
 //! Unless an entry says otherwise, the operands and the result have one type. Floats are IEEE 754 with
 //! subnormals, rounded to nearest even. A computed NaN does not depend on the host, and is the one that an
-//! NVIDIA GPU gives: below 64 bits, that with all bits but the sign. `FNeg`, `FAbs`, `CopySign`, `Flush`,
-//! `Select` and `Bitcast` only move bits.
+//! NVIDIA GPU gives. Below 64 bits it has all bits but the sign. An operation from or to `F64` passes on
+//! an operand's sign and payload, quieted: the second operand's before the third's and the first's, but a
+//! dividend's first; without one it gives `0xfff8 << 48`. `Math` gives `0x7ff8 << 48`. `FNeg`, `FAbs`,
+//! `CopySign`, `Flush`, `Select` and `Bitcast` only move bits.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pure {
@@ -61,7 +63,8 @@ pub enum Pure {
     /// To a whole number of the same float type.
     Round(Rounding),
     Math(MathFn),
-    /// On `F32` or `F64`, rounded once. With `flush`, subnormal operands and results become zeros.
+    /// On `F32` or `F64`, rounded once. With `flush`, subnormal operands become zeros, and so do results
+    /// that are below the least normal number when rounded to full precision.
     Rounded {
         op: Basic,
         rounding: Rounding,

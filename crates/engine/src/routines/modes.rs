@@ -49,10 +49,19 @@ fn rounded(isa: Isa, op: Basic, rounding: Rounding, flushes: bool) -> Option<Rou
     match (op, rounding, flushes) {
         (Add, NearestEven, true) => routine!(isa, |a: f32, b: f32| -> f32 { flush(flush(a) + flush(b)) }),
         (Sub, NearestEven, true) => routine!(isa, |a: f32, b: f32| -> f32 { flush(flush(a) - flush(b)) }),
-        (Mul, NearestEven, true) => routine!(isa, |a: f32, b: f32| -> f32 { flush(flush(a) * flush(b)) }),
-        (Div, NearestEven, true) => routine!(isa, |a: f32, b: f32| -> f32 { flush(flush(a) / flush(b)) }),
+        (Mul, NearestEven, true) => routine!(isa, |a: f32, b: f32| -> f32 {
+            let (a, b) = (flush(a), flush(b));
+            unless_tiny(a * b, 2.0 * a * b)
+        }),
+        (Div, NearestEven, true) => routine!(isa, |a: f32, b: f32| -> f32 {
+            let (a, b) = (flush(a), flush(b));
+            unless_tiny(a / b, 2.0 * a / b)
+        }),
         (Fma, NearestEven, true) => {
-            routine!(isa, |a: f32, b: f32, c: f32| -> f32 { flush(flush(a).mul_add(flush(b), flush(c))) })
+            routine!(isa, |a: f32, b: f32, c: f32| -> f32 {
+                let (a, b, c) = (flush(a), flush(b), flush(c));
+                unless_tiny(a.mul_add(b, c), (2.0 * a).mul_add(b, 2.0 * c))
+            })
         }
         (Sqrt, NearestEven, true) => routine!(isa, |a: f32| -> f32 { flush(a).sqrt() }),
         (Add, Zero, false) => routine!(isa, |a: f32, b: f32| -> f32 { directed(a, 1.0, b, true) }),
@@ -60,6 +69,12 @@ fn rounded(isa: Isa, op: Basic, rounding: Rounding, flushes: bool) -> Option<Rou
         (Fma, Down, false) => routine!(isa, |a: f32, b: f32, c: f32| -> f32 { -directed(-a, b, -c, false) }),
         _ => None,
     }
+}
+
+/// `twice` is the result for doubled operands, which near the least normal number has full precision.
+#[inline(always)]
+fn unless_tiny(result: f32, twice: f32) -> f32 {
+    if twice.abs() < 2.0 * f32::MIN_POSITIVE { 0f32.copysign(result) } else { result }
 }
 
 /// `a * b + c`, rounded towards zero or else up.

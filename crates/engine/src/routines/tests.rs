@@ -76,6 +76,7 @@ fn operand(ty: Type, random: &mut fastrand::Rng) -> u64 {
     let float = random.choice(floats).unwrap().copysign(random.f64() - 0.5);
     let bits = match (random.u8(..4), ty) {
         (0, _) => random.u64(..),
+        (2, Type::F64) if float.is_nan() => random.u64(..) | f64::INFINITY.to_bits(),
         (1, _) => (random.i64(..) >> random.u32(..64)) as u64,
         (_, Type::F32) => (float as f32).to_bits().into(),
         (_, Type::F64) => float.to_bits(),

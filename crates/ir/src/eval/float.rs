@@ -59,6 +59,11 @@ impl Layout {
         if self.bits == 64 { 0x7ff8 << 48 } else { self.sign() - 1 }
     }
 
+    #[inline]
+    fn is_nan(self, bits: u64) -> bool {
+        bits & (self.sign() - 1) > self.top()
+    }
+
     /// The magnitude of a finite number, as `digits × 2^exponent`.
     #[inline]
     pub fn split(self, bits: u64) -> (u64, i32) {
@@ -66,6 +71,18 @@ impl Layout {
         let digits = bits & (lead - 1) | if field == 0 { 0 } else { lead };
         (digits, field.max(1) as i32 - self.bias() - self.fraction as i32)
     }
+}
+
+/// `result`, or if that is a NaN, what becomes of the first NaN among the operands.
+#[inline]
+pub fn carry_nan(from: Type, to: impl Into<Layout>, result: u64, operands: &[u64]) -> u64 {
+    let (from, to) = (Layout::from(from), to.into());
+    if !to.is_nan(result) || !to.has_infinity {
+        return result;
+    }
+    let nan = operands.iter().copied().find(|&bits| from.is_nan(bits)).unwrap_or(from.sign());
+    let payload = nan << (64 - from.fraction) >> (64 - to.fraction);
+    (nan >> (from.bits - 1) << (to.bits - 1)) | to.top() | 1 << (to.fraction - 1) | payload
 }
 
 /// The exact value of the float in the lowest bits.

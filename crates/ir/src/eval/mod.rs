@@ -111,7 +111,15 @@ pub fn eval(op: Pure, from: Type, to: Type, args: [u64; 3]) -> u64 {
         }
         IntToFloat { signed: false, rounding } => float::encode(to, false, a, 0, rounding),
     };
-    bits & to.mask()
+    match op {
+        _ if from != Type::F64 && to != Type::F64 => bits & to.mask(),
+        FAdd | FSub | FMul | FMin | FMax => float::carry_nan(from, to, bits, &[b, a]),
+        Fma => float::carry_nan(from, to, bits, &[b, c, a]),
+        FDiv => float::carry_nan(from, to, bits, &[a, b]),
+        Sqrt | Round(_) | FloatToFloat(_) => float::carry_nan(from, to, bits, &[a]),
+        Encode(format, _) => float::carry_nan(from, format, bits, &[a]),
+        _ => bits & to.mask(),
+    }
 }
 
 /// On the lowest floats of `a` and `b`.

@@ -97,5 +97,8 @@ pub fn eval(op: Basic, rounding: Rounding, flush: bool, ty: Type, args: [u64; 3]
         Basic::Sqrt => a.root(),
     };
     let result = exact.round(ty, rounding);
-    if flush { float::flush(ty, result) } else { result }
+    // Twice a number just below the least normal one is rounded to full precision.
+    let twice = || widen(ty, Number { exponent: exact.exponent + 1, ..exact }.round(ty, rounding));
+    let least = if ty == Type::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+    if flush && twice().abs() < 2.0 * least { result & !(ty.mask() >> 1) } else { result }
 }

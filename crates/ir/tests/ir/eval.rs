@@ -127,8 +127,8 @@ fn special_values_of_float_functions() {
         (FMin, 0.0, -0.0, -0.0),
         (FMax, -0.0, 0.0, 0.0),
         (FMax, NAN, -1.0, -1.0),
-        (FMin, -NAN, -NAN, NAN),
-        (FSub, INF, INF, NAN),
+        (FMin, NAN, -NAN, -NAN),
+        (FSub, INF, INF, -NAN),
         (FNeg, NAN, 0.0, -NAN),
         (Round(NearestEven), -0.5, 0.0, -0.0),
         (Math(RoundAway), 2.5, 0.0, 3.0),
@@ -167,7 +167,8 @@ fn special_values_of_float_functions() {
                 if ty == F64 { x.to_bits() } else { convert(FloatToFloat(NearestEven), F64, ty, x.to_bits()) }
             };
             let second = if op.accepts(&[ty, I32], ty) { u64::from(y as i32 as u32) } else { narrow(y) };
-            assert_eq!(eval(op, ty, ty, [narrow(x), second, 0]), narrow(expected), "{op} {ty} {x} {y}");
+            let expected = if expected.is_nan() && ty != F64 { ty.mask() >> 1 } else { narrow(expected) };
+            assert_eq!(eval(op, ty, ty, [narrow(x), second, 0]), expected, "{op} {ty} {x} {y}");
         }
     }
     let int = |function, x: f64, y: f64| eval(Math(function), F64, I32, [x.to_bits(), y.to_bits(), 0]) as i32;

@@ -14,6 +14,8 @@ impl Numbering<'_> {
         let [a, b, c] = expr.args;
         let op = match expr.op {
             _ if (self.bits(a).is_some(), a) <= (self.bits(b).is_some(), b) => return expr,
+            // Of two NaNs, a double keeps the second.
+            _ if expr.ty == Type::F64 => return expr,
             Add | Mul | MulHiS | MulHiU | And | Or | Xor | MinS | MinU | MaxS | MaxU | FAdd | FMul => expr.op,
             Fma => return Expr { args: [b, a, c], ..expr },
             Cmp(test) => Cmp(mirrored(test)),
