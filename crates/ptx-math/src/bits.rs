@@ -171,14 +171,19 @@ fn extend(e: &mut Expander, value: Value, length: Value) -> Value {
     shift(e, ShrS, raised, spare)
 }
 
+/// The manual takes the lowest byte for every type, and a GPU only for 32 bits.
+fn field_count(e: &mut Expander, count: Value) -> Value {
+    if e.kind().bits == 32 { e.with(And, count, 0xff) } else { count }
+}
+
 fn extract(e: &mut Expander, x: &[Value]) -> Values {
-    let [place, length] = [x[1], x[2]].map(|count| e.with(And, count, 0xff));
+    let [place, length] = [x[1], x[2]].map(|count| field_count(e, count));
     let lowered = shift(e, e.by_sign(ShrS, ShrU), x[0], place);
     one(extend(e, lowered, length))
 }
 
 fn insert(e: &mut Expander, x: &[Value]) -> Values {
-    let [place, length] = [x[2], x[3]].map(|count| e.with(And, count, 0xff));
+    let [place, length] = [x[2], x[3]].map(|count| field_count(e, count));
     let mask = low_mask(e, e.kind().ty(), length);
     let [mask, field] = [mask, x[0]].map(|value| shift(e, Shl, value, place));
     one(blend(e, mask, field, x[1]))

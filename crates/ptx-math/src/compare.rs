@@ -31,6 +31,7 @@ pub const FAMILIES: &[Family] = comparisons! {
     "set" "WORD|f32 BITS|INT|f32|f64" "A" "B B";
     "set" "f16|bf16 BITS|INT|f16|f32|f64" "A" "B B";
     "set" "u16|s16|WORD f16|bf16" "A" "B B";
+    "set" "bf16 bf16" "A" "B B";
     "set" "f16x2|WORD f16x2" "A" "B B";
     "set" "bf16x2|WORD bf16x2" "A" "B B";
     and
@@ -49,7 +50,7 @@ fn is_legal(form: &Form) -> bool {
     let is_unsigned_test = matches!(test, "lo" | "ls" | "hi" | "hs");
     let suits = match compared(form).class {
         Class::Unsigned if ty.starts_with('b') => matches!(test, "eq" | "ne"),
-        Class::Unsigned if is_unsigned_test => !matches!(form.kinds[0].class, Class::Small(_)),
+        Class::Unsigned if is_unsigned_test => true,
         Class::Unsigned | Class::Signed => test.len() == 2 && !is_unsigned_test,
         _ => !is_unsigned_test,
     };

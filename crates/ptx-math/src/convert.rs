@@ -20,7 +20,7 @@ pub const FAMILIES: &[Family] = &[
     family("cvt rn satfinite {relu} e4m3x2|e5m2x2 f32: A = B B", float),
     family("cvt rn satfinite {relu} e4m3x2|e5m2x2 f16x2: A = B", float),
     family("cvt rn {relu} f16x2 e4m3x2|e5m2x2: A = B", float),
-    family("cvt rna {satfinite} tf32 f32: A = B", tensor_float),
+    family("cvt rna {satfinite} tf32 f32: A = B", tensor_float_away),
     family("cvt rn|rz {relu} tf32 f32: A = B", tensor_float),
     family("cvt pack sat u16|s16 s32: u32 = B B", pack),
     family("cvt pack sat u2|s2|u4|s4|u8|s8 s32 b32: u32 = B B b32", pack),
@@ -39,7 +39,7 @@ fn suits_types(form: &Form) -> bool {
 fn rounds_rightly(form: &Form) -> bool {
     let (to, from) = (form.kinds[0], form.kinds[1]);
     match form.modifiers[0] {
-        "rn" | "rz" | "rm" | "rp" => to.bits <= from.bits && to != from,
+        "rn" | "rz" | "rm" | "rp" => (to.bits <= from.bits || form.has("bf16")) && to != from,
         "rni" | "rzi" | "rmi" | "rpi" => to == from,
         _ => to.bits >= from.bits,
     }
@@ -49,10 +49,21 @@ fn kinds(e: &Expander) -> (Kind, Kind) {
     (e.form.kinds[0], e.form.kinds[1])
 }
 
-/// An element of the source. `.ftz` is for single precision alone.
+/// An element of the source.
 fn source(e: &mut Expander, operand: Value, index: u32) -> Value {
-    let from = kinds(e).1;
-    if from.class == Class::Float { e.flushed(from, operand) } else { e.element(from, operand, index) }
+    const HALF: Class = Class::Small(Format::F16);
+    let (to, from) = kinds(e);
+    if from.class == HALF && to.ty() == Type::F64 {
+        // This way a NaN keeps its payload.
+        return e.convert(Bitcast, operand, Type::F16);
+    }
+    let element = e.element(from, operand, index);
+    if !e.has("ftz") || from.bits == 64 || to.class == HALF {
+        return element;
+    }
+    // A GPU flushes with its adder, which shows in what becomes of a NaN.
+    let zero = e.float_like(element, -0.0);
+    e.op(Rounded { op: Basic::Add, rounding: Rounding::NearestEven, flush: true }, &[zero, element])
 }
 
 fn integer(e: &mut Expander, x: &[Value]) -> Values {
@@ -85,7 +96,8 @@ fn from_integer(e: &mut Expander, x: &[Value]) -> Values {
     let convert =
         |e: &mut Expander, rounding| e.convert(IntToFloat { signed: from.is_signed(), rounding }, x[0], ty);
     // Whatever single precision has to round is beyond the range of a half.
-    let value = if to.class == Class::Small(Format::BF16) { e.to_odd(convert) } else { convert(e, rounding) };
+    let value =
+        if to.class == Class::Small(Format::BF16) { e.round_to_odd(convert) } else { convert(e, rounding) };
     let value = e.limited(value);
     one(e.encode(to, value, rounding))
 }
@@ -100,6 +112,8 @@ fn float(e: &mut Expander, x: &[Value]) -> Values {
         }
         if to.class == Class::Float && to != from {
             value = e.convert(FloatToFloat(rounding), value, to.ty());
+        }
+        if from.bits == 64 {
             value = e.flushed(to, value);
         }
         value = e.limited(value);
@@ -125,26 +139,36 @@ fn finite(e: &mut Expander, value: Value, greatest: f64) -> Value {
     e.select(is_beyond, limit, value)
 }
 
-/// Single precision with ten bits of fraction.
+/// The bits that single precision has over `.tf32`.
+const SPARE: u64 = (1 << 13) - 1;
+const INFINITY: u64 = 0x7f80_0000;
+
 fn tensor_float(e: &mut Expander, x: &[Value]) -> Values {
-    const SPARE: u64 = (1 << 13) - 1;
-    let mut value = e.limited(x[0]);
-    if e.has("satfinite") {
-        value = finite(e, value, f32::from_bits(f32::MAX.to_bits() & !SPARE as u32).into());
+    let value = e.limited(x[0]);
+    let mut bits = e.bits_of(value);
+    if e.has("rn") {
+        let (last, half) = (e.with(ShrU, bits, 13), e.with(Add, bits, SPARE / 2));
+        let last = e.with(And, last, 1);
+        bits = e.op(Add, &[half, last]);
     }
-    let bits = e.bits_of(value);
-    let nudged = match e.form.modifiers[0] {
-        "rna" => e.with(Add, bits, SPARE / 2 + 1),
-        "rn" => {
-            let (last, half) = (e.with(ShrU, bits, 13), e.with(Add, bits, SPARE / 2));
-            let last = e.with(And, last, 1);
-            e.op(Add, &[half, last])
-        }
-        _ => bits,
-    };
     let (is_nan, nan) = (e.is_nan(value), e.like(bits, 0x7fff_ffff));
-    let result = e.select(is_nan, nan, nudged);
+    let result = e.select(is_nan, nan, bits);
     one(e.with(And, result, !SPARE))
+}
+
+/// A GPU does this one with integers, so a NaN can become an infinity, or under `.satfinite` a number.
+fn tensor_float_away(e: &mut Expander, x: &[Value]) -> Values {
+    let step_if = |e: &mut Expander, test, bits, step| {
+        let (exponent, stepped) = (e.with(And, bits, INFINITY), e.with(Add, bits, step));
+        let holds = e.with(Cmp(test), exponent, INFINITY);
+        e.select(holds, stepped, bits)
+    };
+    let bits = e.bits_of(x[0]);
+    let mut bits = step_if(e, IntCmp::Ne, bits, SPARE / 2 + 1);
+    if e.has("satfinite") {
+        bits = step_if(e, IntCmp::Eq, bits, !SPARE);
+    }
+    one(e.with(And, bits, !SPARE))
 }
 
 fn pack(e: &mut Expander, x: &[Value]) -> Values {

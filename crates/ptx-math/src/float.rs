@@ -17,9 +17,10 @@ pub const FAMILIES: &[Family] = &[
     family("fma RND f64: A = A A A", basic),
     // Before PTX 3.2 it needed no rounding mode.
     family("mad {RND} {ftz} {sat} f32: A = A A A", basic),
-    family("mad {RND} f64: A = A A A", basic),
+    family("mad RND f64: A = A A A", basic),
     family("fma rn {ftz} {sat|relu} HALF: A = A A A", basic),
     family("fma rn {relu} BRAIN: A = A A A", basic),
+    family("fma rn oob {relu} HALF|BRAIN: A = A A A", basic),
     family("div RND|approx|full {ftz} f32: A = A A", basic),
     family("div RND f64: A = A A", basic),
     family("rcp|sqrt RND|approx {ftz} f32: A = A", basic),
@@ -89,15 +90,24 @@ impl Expander<'_, '_> {
     }
 
     /// Of the `F32` on each side of a result, the odd one. To round that again is to round only once.
-    pub fn to_odd(&mut self, compute: impl Fn(&mut Self, Rounding) -> Value) -> Value {
+    pub fn round_to_odd(&mut self, compute: impl Fn(&mut Self, Rounding) -> Value) -> Value {
         let (below, above) = (compute(self, Down), compute(self, Up));
         let bits = self.bits_of(below);
         let is_odd = self.resize(bits, false, Type::I1);
         self.select(is_odd, below, above)
     }
 
-    /// Computes each element of the result from those of the operands. `compute` flushes an `F32` itself.
-    fn each(&mut self, x: &[Value], compute: impl Fn(&mut Self, &[Value]) -> Value) -> Values {
+    /// The bits of an element, with its sign in the highest.
+    fn raw(&mut self, operand: Value, index: u32) -> Value {
+        let kind = self.kind();
+        let class = if kind.bits == 16 { Class::Small(Format::BF16) } else { kind.class };
+        let element = self.element(Kind { class, ..kind }, operand, index);
+        self.bits_of(element)
+    }
+
+    /// Computes each element of the result from those of the operands and its index. `compute` flushes an
+    /// `F32` itself.
+    fn each(&mut self, x: &[Value], compute: impl Fn(&mut Self, &[Value], u32) -> Value) -> Values {
         let kind = self.kind();
         let is_half = kind.class == Class::Small(Format::F16);
         let element = |index| {
@@ -106,7 +116,7 @@ impl Expander<'_, '_> {
                 if is_half { self.flushed(kind, element) } else { element }
             };
             let operands: Values = x.iter().map(operand).collect();
-            let mut result = compute(self, &operands);
+            let mut result = compute(self, &operands, index);
             if is_half && self.has("ftz") {
                 // What is less does not round up to a normal number.
                 result = self.zero_below(result, LEAST_NORMAL_HALF * (1.0 - 1.0 / 4096.0));
@@ -128,11 +138,13 @@ impl Expander<'_, '_> {
 }
 
 const LEAST_NORMAL_HALF: f64 = 1.0 / 16384.0;
+/// The NaN that stands for an element outside a tensor. As a factor under `.oob`, it makes the result zero.
+const OUT_OF_BOUNDS: u64 = 0x7ff7;
 
 /// The approximate ones among these are rounded correctly.
-fn basic(e: &mut Expander, x: &[Value]) -> Values {
+fn basic(e: &mut Expander, operands: &[Value]) -> Values {
     let rounding = e.rounding();
-    e.each(x, |e, x| match e.opcode() {
+    e.each(operands, |e, x, index| match e.opcode() {
         "add" => e.rounded(Basic::Add, rounding, x),
         "sub" => e.rounded(Basic::Sub, rounding, x),
         "mul" => e.rounded(Basic::Mul, rounding, x),
@@ -151,7 +163,15 @@ fn basic(e: &mut Expander, x: &[Value]) -> Values {
         }
         "div" => e.rounded(Basic::Div, rounding, x),
         _ if e.kind().class == Class::Float => e.rounded(Basic::Fma, rounding, x),
-        _ => e.to_odd(|e, rounding| e.rounded(Basic::Fma, rounding, x)),
+        _ => {
+            let result = e.round_to_odd(|e, rounding| e.rounded(Basic::Fma, rounding, x));
+            operands[..if e.has("oob") { 2 } else { 0 }].iter().fold(result, |result, &factor| {
+                let bits = e.raw(factor, index);
+                let size = e.with(And, bits, 0x7fff_0000);
+                let is_inside = e.with(Cmp(IntCmp::Ne), size, OUT_OF_BOUNDS << 16);
+                e.or_else(is_inside, result, 0)
+            })
+        }
     })
 }
 
@@ -164,7 +184,7 @@ fn quick(e: &mut Expander, x: &[Value]) -> Values {
         "ex2" => QuickFn::Exp2,
         _ => QuickFn::Tanh,
     };
-    e.each(x, |e, x| e.op(Quick { function, flush: e.has("ftz") }, x))
+    e.each(x, |e, x, _| e.op(Quick { function, flush: e.has("ftz") }, x))
 }
 
 /// The reciprocal of a double, or for `rsqrt` of its root.
@@ -190,23 +210,27 @@ fn coarse_inverse(e: &mut Expander, x: &[Value]) -> Values {
 
 /// A GPU does these with its adder, which shows in what becomes of a NaN.
 fn sign(e: &mut Expander, x: &[Value]) -> Values {
-    e.each(x, |e, x| {
+    e.each(x, |e, x, _| {
         let zero = e.float_like(x[0], -0.0);
+        if e.opcode() == "abs" && e.kind().bits == 64 {
+            let negated = e.op(FSub, &[zero, x[0]]);
+            return e.op(FMax, &[x[0], negated]);
+        }
         let (op, operand) =
             if e.opcode() == "neg" { (Basic::Sub, x[0]) } else { (Basic::Add, e.op(FAbs, x)) };
         e.rounded(op, NearestEven, &[zero, operand])
     })
 }
 
-fn extreme(e: &mut Expander, x: &[Value]) -> Values {
-    e.each(x, |e, x| {
+fn extreme(e: &mut Expander, whole: &[Value]) -> Values {
+    e.each(whole, |e, x, index| {
         let operands = [x[0], x[1]].map(|operand| {
             let operand = if e.kind().class == Class::Float { e.flushed(e.kind(), operand) } else { operand };
             if e.has("abs") { e.op(FAbs, &[operand]) } else { operand }
         });
         let mut result = e.op(if e.opcode() == "min" { FMin } else { FMax }, &operands);
         if e.has("xorsign") {
-            let signs = [x[0], x[1]].map(|operand| e.bits_of(operand));
+            let signs = [whole[0], whole[1]].map(|operand| e.raw(operand, index));
             let sign = e.op(Xor, &signs);
             let sign = e.convert(Bitcast, sign, Type::F32);
             let (signed, is_nan) = (e.op(CopySign, &[result, sign]), e.is_nan(result));

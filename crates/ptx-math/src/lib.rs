@@ -1,7 +1,7 @@
 //! The meaning of the PTX instructions whose results depend on their operands alone.
 //!
 //! A [`Form`] is an opcode with its modifiers, and expands to straight-line pure operations. The forms are
-//! those of targets up to `sm_90`, and each is held to an H100's results. Where the PTX manual leaves a result
+//! those of targets up to `sm_90`, and each is held to an H200's results. Where the PTX manual leaves a result
 //! open or says otherwise, we do as that GPU does.
 
 mod atomic;

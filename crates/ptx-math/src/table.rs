@@ -185,7 +185,7 @@ impl Rule {
         let mut random = fastrand::Rng::with_seed(self.opcode.bytes().map(u64::from).sum());
         let mut forms = Vec::new();
         for form in spellings.into_iter().map(|modifiers| self.form(modifiers)) {
-            let sample = self.family.suffixes.map(|allowed| {
+            let sample = self.family.suffixes.and_then(|allowed| {
                 let positions = 0..self.outputs.len() + self.inputs.len();
                 let lists: Vec<_> = positions.map(|position| allowed(&form, position)).collect();
                 self.sample(&form, &lists, &mut random)
@@ -195,9 +195,10 @@ impl Rule {
         forms
     }
 
-    /// `plain`, with some legal suffixes from the lists for each position.
-    fn sample(&self, plain: &Form, lists: &[Vec<Vec<String>>], random: &mut fastrand::Rng) -> Form {
-        loop {
+    /// `plain`, with some legal suffixes from the lists for each position, if it has any.
+    fn sample(&self, plain: &Form, lists: &[Vec<Vec<String>>], random: &mut fastrand::Rng) -> Option<Form> {
+        const TRIES: usize = 32;
+        (0..TRIES).find_map(|_| {
             let mut form = plain.clone();
             for (position, lists) in lists.iter().enumerate() {
                 for list in lists {
@@ -205,9 +206,7 @@ impl Rule {
                     form.suffixes.extend(suffix.map(|suffix| (position, suffix.clone())));
                 }
             }
-            if !form.suffixes.is_empty() && (self.family.is_legal)(&form) {
-                return form;
-            }
-        }
+            (!form.suffixes.is_empty() && (self.family.is_legal)(&form)).then_some(form)
+        })
     }
 }

@@ -1,4 +1,7 @@
 //! The video instructions, which compute on parts of words.
+//!
+//! NVIDIA's assembler builds the scalar ones from other instructions, and for some forms its results are far
+//! from the manual's. Those have no right answer, and are left out.
 
 use warptape_ir::Pure::*;
 use warptape_ir::{IntCmp, Type, Value, Values};
@@ -8,16 +11,16 @@ use crate::bits::limit;
 use crate::compare::int_test;
 use crate::expander::{Expander, one};
 use crate::integer::magnitude;
-use crate::kind::Kind;
+use crate::kind::{Class, Kind};
 use crate::table::{Family, family};
 
 const fn scalar(syntax: &'static str) -> Family {
-    family(syntax, compute_scalar).with_suffixes(scalar_suffixes)
+    family(syntax, compute_scalar).with_suffixes(scalar_suffixes).only(is_dependable)
 }
 
 /// Its result goes into the part of `c` that the destination names.
 const fn merging(syntax: &'static str) -> Family {
-    scalar(syntax).only(|form| selector(form, 0).is_some())
+    scalar(syntax).only(|form| selector(form, 0).is_some() && is_dependable(form))
 }
 
 const fn simd(syntax: &'static str) -> Family {
@@ -27,20 +30,37 @@ const fn simd(syntax: &'static str) -> Family {
 pub const FAMILIES: &[Family] = &[
     scalar("vadd|vsub|vabsdiff|vmin|vmax WORD WORD WORD {sat}: A = u32 u32"),
     scalar("vadd|vsub|vabsdiff|vmin|vmax WORD WORD WORD {sat} add|min|max: A = u32 u32 u32"),
-    merging("vadd|vsub|vabsdiff|vmin|vmax WORD WORD WORD {sat}: A = u32 u32 u32"),
+    merging("vadd|vsub|vabsdiff|vmin|vmax WORD WORD WORD: A = u32 u32 u32"),
     scalar("vshl|vshr WORD WORD u32 {sat} clamp|wrap: A = u32 u32"),
-    scalar("vshl|vshr WORD WORD u32 {sat} clamp|wrap add|min|max: A = u32 u32 u32"),
-    merging("vshl|vshr WORD WORD u32 {sat} clamp|wrap: A = u32 u32 u32"),
+    scalar("vshl|vshr WORD WORD u32 {sat} clamp|wrap add: A = u32 u32 u32"),
+    merging("vshl|vshr WORD WORD u32 clamp|wrap: A = u32 u32 u32"),
     scalar("vset WORD WORD ORDER: u32 = u32 u32"),
     scalar("vset WORD WORD ORDER add|min|max: u32 = u32 u32 u32"),
     merging("vset WORD WORD ORDER: u32 = u32 u32 u32"),
     family("vmad WORD WORD WORD {po} {sat} {shr7|shr15}: A = u32 u32 u32", multiply)
         .with_suffixes(scalar_suffixes)
-        .only(|form| negations(form) != (true, true)),
+        .only(|form| {
+            let is_wide = ["sat", "shr7", "shr15"].iter().any(|modifier| form.has(modifier));
+            negations(form) != (true, true) && (!is_wide || (is_signed(form, 0) && is_signed(form, 1)))
+        }),
     simd("vadd2|vsub2|vavrg2|vabsdiff2|vmin2|vmax2 WORD WORD WORD {sat|add}: A = u32 u32 u32"),
     simd("vadd4|vsub4|vavrg4|vabsdiff4|vmin4|vmax4 WORD WORD WORD {sat|add}: A = u32 u32 u32"),
     simd("vset2|vset4 WORD WORD ORDER {add}: u32 = u32 u32 u32"),
 ];
+
+fn is_dependable(form: &Form) -> bool {
+    let (is_alike, picks) =
+        (form.kinds.iter().all(|&kind| kind == form.kinds[0]), matches!(form.opcode, "vmin" | "vmax"));
+    let saturates_rightly = match form.opcode {
+        "vadd" => form.kinds[0].is_signed(),
+        "vsub" | "vabsdiff" => form.kinds[0].is_signed() || is_alike,
+        opcode => opcode != "vshl",
+    };
+    let compares = form.has("min") || form.has("max");
+    (!form.has("sat") || saturates_rightly)
+        && (!compares || form.opcode == "vset" || (picks && is_alike))
+        && !form.suffixes(0).any(|suffix| suffix == "h1")
+}
 
 fn scalar_suffixes(form: &Form, position: usize) -> Vec<Vec<String>> {
     let combines = ["add", "min", "max"].iter().any(|op| form.has(op));
@@ -136,7 +156,7 @@ fn compute_scalar(e: &mut Expander, x: &[Value]) -> Values {
     let (sources, merged) = (scalar_sources(e, x), selector(e.form, 0));
     let mut result = primary(e, sources, merged.as_ref().map_or(32, |part| part.0));
     if let Some(op) = e.choose(&[("add", Add), ("min", MinS), ("max", MaxS)]) {
-        let other = e.resize(x[2], e.form.outputs[0].signed, Type::I64);
+        let other = e.resize(x[2], e.kind().is_signed(), Type::I64);
         result = e.op(op, &[result, other]);
     }
     let result = e.resize(result, false, Type::I32);
@@ -148,8 +168,7 @@ fn compute_scalar(e: &mut Expander, x: &[Value]) -> Values {
 
 fn multiply(e: &mut Expander, x: &[Value]) -> Values {
     let (sources, (negates_product, negates_addend)) = (scalar_sources(e, x), negations(e.form));
-    let signed = is_signed(e.form, 0) || is_signed(e.form, 1) || negates_product || negates_addend;
-    let (product, addend) = (e.op(Mul, &sources), e.resize(x[2], signed, Type::I64));
+    let (product, addend) = (e.op(Mul, &sources), e.resize(x[2], true, Type::I64));
     let sum = match (negates_product, negates_addend) {
         (true, _) => e.op(Sub, &[addend, product]),
         (_, true) => e.op(Sub, &[product, addend]),
@@ -157,11 +176,9 @@ fn multiply(e: &mut Expander, x: &[Value]) -> Values {
     };
     let sum = e.with(Add, sum, e.has("po").into());
     let scale = e.choose(&[("shr7", 7), ("shr15", 15)]).unwrap_or(0);
-    let mut result = e.with(if signed { ShrS } else { ShrU }, sum, scale);
-    if e.has("sat") && signed {
-        result = e.clamp(result, Kind { class: crate::kind::Class::Signed, ..e.kind() });
-    } else if e.has("sat") {
-        result = e.with(MinU, result, u32::MAX.into());
+    let mut result = e.with(ShrS, sum, scale);
+    if e.has("sat") {
+        result = e.clamp(result, Kind { class: Class::Signed, ..e.kind() });
     }
     let result = e.resize(result, false, Type::I32);
     one(e.wrapped(result))
