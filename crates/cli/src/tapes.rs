@@ -16,7 +16,7 @@ const MAX_SOURCE_BYTES: u64 = 65 << 20;
 
 #[derive(clap::Args)]
 pub struct TapeFile {
-    /// The tape
+    /// A tape, or an Ocelot checkpoint
     #[arg(value_name = "FILE")]
     pub path: PathBuf,
 }
@@ -52,7 +52,8 @@ pub struct Selection {
     /// Only this launch; they are numbered from 1
     #[arg(long, value_name = "N")]
     pub launch: Option<u64>,
-    /// Run the kernels of this file in place of the recorded ones, with the recorded options and headers
+    /// Run the kernels of this file in place of the recorded ones, with the recorded options and headers. For
+    /// CUDA it is PTX
     #[arg(long, value_name = "EDITED")]
     source: Option<PathBuf>,
 }

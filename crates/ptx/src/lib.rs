@@ -3,6 +3,7 @@
 //! Parsing checks the syntax of the whole module and the meaning of none of it. An instruction that we do not
 //! know becomes [`Op::Unsupported`](warptape_ir::Op::Unsupported), and so costs only the launches that reach it.
 
+mod call;
 pub mod fatbin;
 mod info;
 mod lexer;
@@ -14,6 +15,7 @@ pub mod texture;
 
 use std::sync::Arc;
 
+pub use call::Call;
 pub use info::{KernelInfo, ParamInfo, VariableInfo, WrongSize};
 pub use names::demangle;
 use syntax::{At, Symbol, Unit};

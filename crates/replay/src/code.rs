@@ -1,14 +1,17 @@
 //! Finds the source of a launch's kernel, applies the user's edit, and compiles it for the emulator.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use warptape_calls::{Access, ProgramId};
 use warptape_ir::{Param, ParamKind, ValidModule};
 use warptape_opencl_c::{Binary, BuildError, Request, Spirv, Unit};
+use warptape_ptx::Ptx;
 use warptape_tape::{Argument, Catalog, Code, Content, Form, Memory, Part, Program, Tape};
 
 use crate::Halt;
+use crate::cuda::code::{self as ptx, Parsed, module_of};
 use crate::effects::Effects;
 
 /// A library makes a program for each size of problem, and each module takes megabytes.
@@ -18,6 +21,7 @@ pub struct Programs<'a> {
     catalog: &'a Catalog<'a>,
     edit: Option<Edit>,
     modules: HashMap<Content, Result<Arc<ValidModule>, String>>,
+    parsed: RefCell<Parsed>,
     effects: HashMap<Content, Option<Arc<Effects>>>,
     sizes: HashMap<(ProgramId, String), Vec<Option<u64>>>,
 }
@@ -48,7 +52,14 @@ pub(crate) struct Resolved {
 
 impl<'a> Programs<'a> {
     pub fn new(catalog: &'a Catalog<'a>) -> Self {
-        Self { catalog, edit: None, modules: HashMap::new(), effects: HashMap::new(), sizes: HashMap::new() }
+        Self {
+            catalog,
+            edit: None,
+            modules: HashMap::new(),
+            parsed: RefCell::default(),
+            effects: HashMap::new(),
+            sizes: HashMap::new(),
+        }
     }
 
     /// Puts `source` in place of the source of the kernels that it names, or `always`. It is built with the
@@ -62,12 +73,26 @@ impl<'a> Programs<'a> {
     }
 
     pub fn is_edited(&self, kernel: &str) -> bool {
-        self.edit.as_ref().is_some_and(|edit| edit.always || names(&edit.source, kernel))
+        self.edit_of(kernel).is_some()
+    }
+
+    fn edit_of(&self, kernel: &str) -> Option<&[u8]> {
+        let Edit { source, always } = self.edit.as_ref()?;
+        (*always || names(source, kernel) || ptx::defines(source, kernel)).then_some(source)
+    }
+
+    /// A kernel's parsed module, if it is CUDA's.
+    pub(crate) fn ptx(&self, code: &Code) -> Result<Option<Arc<Ptx>>, Halt> {
+        let parse = |module| self.parsed.borrow_mut().get(self.tape(), module, self.edit_of(&code.kernel));
+        module_of(code).map(parse).transpose()
     }
 
     /// The text of the translation unit that defines a kernel.
     pub fn source(&self, code: Content) -> Result<Vec<u8>, Halt> {
         let code: Code = self.tape().load(code)?;
+        if let Some(module) = module_of(&code) {
+            return ptx::text_of(self.tape(), module);
+        }
         let pieces = self.resolve(&code)?.pieces;
         let source = pieces.get(defining(&pieces, &code.kernel)).and_then(Piece::source);
         let missing = || Halt::Unsupported(format!("the tape has no source for `{}`", code.kernel));
@@ -177,7 +202,8 @@ impl<'a> Programs<'a> {
         }
         for variable in memory.cuda.iter().flat_map(|cuda| &cuda.variables) {
             let mut all = effects.iter().flat_map(|effects| &effects.variables);
-            written[variable.view.region as usize] |= all.any(|it| *it.0 == variable.symbol && it.1.written);
+            written[variable.view.region as usize] |=
+                variable.module.is_none() && all.any(|it| *it.0 == variable.symbol && it.1.written);
         }
         written
     }
@@ -209,6 +235,10 @@ impl<'a> Programs<'a> {
 
     /// The module of a kernel's program.
     pub fn compile(&self, code: &Code) -> Result<Arc<ValidModule>, Halt> {
+        if let Some((parsed, module)) = self.ptx(code)?.zip(module_of(code)) {
+            return ptx::lower(self.tape(), &parsed, module, &code.kernel, self.edit_of(&code.kernel))
+                .map(Arc::new);
+        }
         let Resolved { pieces, edited, .. } = self.resolve(code)?;
         let units =
             pieces.into_iter().map(|piece| piece.into_unit(self.tape())).collect::<Result<Vec<_>, _>>()?;

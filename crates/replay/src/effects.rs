@@ -15,6 +15,7 @@ pub struct Effects {
     pub elsewhere: Use,
     /// Whether it has values or memory of its own that start undefined.
     pub makes_undefined: bool,
+    pub allocates: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -79,6 +80,8 @@ struct Touch {
 impl Effects {
     /// None if the kernel cannot be emulated.
     pub fn of(module: &ValidModule, kernel: &str) -> Option<Self> {
+        // A module of PTX holds the one kernel, under its demangled name.
+        let kernel = if module.dialect == Dialect::Cuda { &module.kernels.first()?.name } else { kernel };
         let flat = warptape_passes::flatten(module, kernel).ok()?;
         let kernel = flat.kernels.first()?;
         let function = &flat.functions[kernel.function];
@@ -94,6 +97,7 @@ impl Effects {
                 || flat.variables.values().any(|variable| variable.space == Space::Local)
                 || function.values.values().any(|value| matches!(value.kind, ValueKind::Undefined(_)))
                 || insts().any(|inst| inst.op == Op::Allocate),
+            allocates: insts().any(|inst| matches!(inst.op, Op::Allocate | Op::Free)),
         };
         let positions = kernel.params.iter().enumerate().flat_map(|(at, param)| match param.kind {
             ParamKind::Scalars { count, .. } => std::iter::repeat_n(None, count as usize),

@@ -19,6 +19,10 @@ pub fn launch_state(
 ) -> Result<LaunchState<'static>, Halt> {
     let (tape, name) = (programs.tape(), &listed.begun.kernel);
     let module = programs.module(memory.inputs.code)?;
+    if let Some(cuda) = &memory.cuda {
+        let allocations = allocations(tape, memory, history)?;
+        return crate::cuda::state::launch_state(programs, listed, (memory, cuda), module, allocations);
+    }
     let edited = programs.is_edited(name);
     let misfit = |what: String| match edited {
         true => Halt::Usage(format!("the edited source does not fit launch {}: {what}", listed.id)),
@@ -44,6 +48,16 @@ pub fn launch_state(
     }
     let geometry = geometry_of(listed, kernel)?;
 
+    let surroundings = Surroundings { images: images(memory)?, ..Surroundings::default() };
+    let launch = Launch { module, kernel: name.clone(), geometry, args, surroundings };
+    Ok(LaunchState { launch, memory: allocations(tape, memory, history)? })
+}
+
+fn allocations(
+    tape: &Tape,
+    memory: &Memory,
+    history: Option<&History>,
+) -> Result<Vec<Allocation<'static>>, Halt> {
     // The bytes, their definedness, and the recorded results.
     Tape::require_room(memory.size().saturating_mul(2))?;
     let mut allocations = Vec::new();
@@ -57,14 +71,7 @@ pub fn launch_state(
         }
         allocations.push(allocation);
     }
-    let launch = Launch {
-        module,
-        kernel: name.clone(),
-        geometry,
-        args,
-        surroundings: Surroundings { images: images(memory)?, ..Surroundings::default() },
-    };
-    Ok(LaunchState { launch, memory: allocations })
+    Ok(allocations)
 }
 
 fn images(memory: &Memory) -> Result<Vec<(usize, Image)>, Halt> {
@@ -112,7 +119,7 @@ fn argument(recorded: &Argument, param: &Param) -> Result<Option<Arg>, Halt> {
     }))
 }
 
-fn buffer_view(view: &View) -> BufferView {
+pub(crate) fn buffer_view(view: &View) -> BufferView {
     BufferView {
         allocation: view.region as usize,
         offset: view.offset,

@@ -9,7 +9,7 @@ use warptape_tape::{
     About, Catalog, Code, Content, Form, Listed, Memory, Region, Tape, WriteError, Writer, cuda,
 };
 
-use crate::reach::reachable;
+use crate::cuda::reach::reachable;
 use crate::solo::{Provenance, Solo};
 use crate::{Halt, Programs, each_launch, operands};
 

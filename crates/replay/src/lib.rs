@@ -5,6 +5,7 @@
 
 mod code;
 mod compare;
+mod cuda;
 mod device;
 mod diff;
 mod effects;
@@ -13,7 +14,6 @@ mod extract;
 mod history;
 mod layout;
 mod operands;
-mod reach;
 mod solo;
 mod undefined;
 
@@ -23,6 +23,8 @@ use warptape_tape::Catalog;
 
 pub use code::Programs;
 pub use compare::{Comparison, Difference, Number, Tolerance, compare};
+pub use cuda::checkpoint::{export, import};
+pub use cuda::code::{find_kernel, read_source};
 pub use device::{Device, Ran};
 pub use diff::{Contrast, Differ, Mismatch, Pair};
 pub use emulate::{geometry, launch_state, settle};

@@ -106,7 +106,11 @@ impl Checking<'_, '_> {
         let state = launch_state(self.programs, listed, memory, follows.then_some(&*history));
         history.assume(&memory.inputs.regions, &written);
         let mut state = state?;
-        state.launch.name_buffers(|_, view| Some(self.names.get(&view.number?)?.to_string()));
+        let name = |number: Option<u64>| Some(self.names.get(&number?)?.to_string());
+        state.launch.name_buffers(|_, view| name(view.number));
+        let around = &mut state.launch.surroundings;
+        around.buffers.iter_mut().for_each(|view| view.name = name(view.number));
+        around.freed.iter_mut().for_each(|freed| freed.name = name(freed.number));
         let catalog = self.selection.catalog;
         let site = || host_location(catalog, listed.begun.call.site).ok().flatten();
         if crate::run(self.driver, &mut state, listed.id.0, site, &mut self.checked.report).completed {

@@ -6,10 +6,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use warptape_launch::Allocation;
-use warptape_replay::{Programs, Role, extract, operands};
+use warptape_replay::{Programs, Role, export, extract, import, operands};
 use warptape_tape::{Listed, Memory};
 
-use crate::{Element, Error, Options, Report, Result, Scalar, Tape, Verdict};
+use crate::{Element, Error, LaunchState, Options, Report, Result, Scalar, Tape, Verdict};
 
 /// One run of a kernel, with all that running it again needs. It comes from [`Tape::launch`] or a
 /// [`Builder`](crate::Builder), and never changes.
@@ -49,6 +49,18 @@ pub struct Run {
 impl Launch {
     pub(crate) fn new(tape: Tape, listed: Listed) -> Self {
         Self { tape, listed: Arc::new(listed) }
+    }
+
+    /// The launch that a state describes, with the state's results as its recorded ones.
+    pub fn from_state(state: &LaunchState) -> Result<Self> {
+        let name = "the launch state";
+        Tape::new(import(state).map_err(|halt| Error::of(halt, name))?, name.into()).launch(1)
+    }
+
+    /// A CUDA launch as plain data, with only the memory that it can reach. It fails where that would run
+    /// differently, as for a kernel that calls `malloc`.
+    pub fn to_state(&self) -> Result<LaunchState> {
+        export(self.tape.file(), &self.listed, self.memory()?).map_err(|halt| self.tape.error(halt))
     }
 
     /// Its number on its tape. One that was built has number 1.

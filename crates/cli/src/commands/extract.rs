@@ -1,9 +1,9 @@
 //! `warptape extract`
 
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::path::PathBuf;
 
-use warptape_replay::{Programs, extract};
+use warptape_replay::{Programs, export, extract};
 use warptape_report::size;
 
 use crate::recording::draft;
@@ -29,6 +29,8 @@ pub struct Extract {
 enum Format {
     /// A tape of this launch alone, in which it is launch 1
     Tape,
+    /// A checkpoint for GPU Ocelot, of a CUDA launch
+    Ocelot,
     /// The source of its kernel's program, to edit for --source
     Source,
 }
@@ -52,6 +54,10 @@ impl Extract {
             Format::Tape => {
                 let new = draft.reopen().map_err(cannot_write)?;
                 extract(&catalog, &listed, memory, new).map_err(|halt| file.failure(halt))?
+            }
+            Format::Ocelot => {
+                let state = export(&tape, &listed, memory).map_err(|halt| file.failure(halt))?;
+                state.write(&mut draft).and_then(|()| draft.stream_position()).map_err(cannot_write)?
             }
             Format::Source => {
                 let source =

@@ -3,8 +3,10 @@
 
 mod argument;
 mod opencl;
+mod ptx;
 
 pub use argument::{Argument, Scalar};
+use warptape_ir::Dialect;
 use warptape_replay::{Halt, Provenance, Solo};
 use warptape_tape::{Omission, Writer};
 
@@ -14,11 +16,14 @@ use crate::{Error, Launch, Result, Tape};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Builder {
+    dialect: Dialect,
     source: String,
     kernel: String,
     options: String,
     size: Option<Size>,
     local: Vec<u64>,
+    shared: u64,
+    cooperative: bool,
     arguments: Vec<Argument>,
 }
 
@@ -31,8 +36,35 @@ enum Size {
 impl Builder {
     /// A launch of a kernel in OpenCL C.
     pub fn opencl(source: impl Into<String>, kernel: impl Into<String>) -> Self {
-        let (options, size, local, arguments) = Default::default();
-        Self { source: source.into(), kernel: kernel.into(), options, size, local, arguments }
+        let (source, kernel) = (source.into(), kernel.into());
+        let (options, size, local, shared, cooperative, arguments) = Default::default();
+        Self {
+            dialect: Dialect::OpenCl,
+            source,
+            kernel,
+            options,
+            size,
+            local,
+            shared,
+            cooperative,
+            arguments,
+        }
+    }
+
+    /// A launch of a kernel in PTX, by its symbol or its demangled name. The module's variables start as it
+    /// declares them, and the files that its line information names are read when the launch is built.
+    pub fn ptx(source: impl Into<String>, kernel: impl Into<String>) -> Self {
+        Self { dialect: Dialect::Cuda, ..Self::opencl(source, kernel) }
+    }
+
+    /// The bytes of dynamic shared memory in a block, for PTX.
+    pub fn shared(self, bytes: u64) -> Self {
+        Self { shared: bytes, ..self }
+    }
+
+    /// Lets the whole grid synchronise, for PTX.
+    pub fn cooperative(self, cooperative: bool) -> Self {
+        Self { cooperative, ..self }
     }
 
     /// The options that `clBuildProgram` would get. Headers are read when the launch is built.
@@ -71,7 +103,13 @@ impl Builder {
     }
 
     fn solo(&self, out: &Writer) -> Built<Solo> {
-        opencl::solo(self, out)
+        match self.dialect {
+            Dialect::Cuda => ptx::solo(self, out),
+            Dialect::OpenCl if self.shared == 0 && !self.cooperative => opencl::solo(self, out),
+            Dialect::OpenCl => {
+                Err(Halt::Usage("only a launch of PTX has dynamic shared memory, or is cooperative".into()))
+            }
+        }
     }
 
     /// `required` is the group size that the kernel declares.

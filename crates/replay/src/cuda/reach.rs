@@ -20,7 +20,7 @@ impl Addresses {
             _ => None,
         };
         let mut all: Vec<_> = regions.iter().enumerate().filter_map(range).collect();
-        all.sort_by_key(|(range, _)| range.start);
+        all.sort_by_key(|(range, _)| (range.start, range.end));
         Self(all)
     }
 
@@ -35,12 +35,18 @@ impl Addresses {
         self.0.windows(2).find(|pair| pair[1].0.start < pair[0].0.end).map(|pair| pair[1].0.start)
     }
 
-    /// Visits the regions that the pointers in `bytes` may belong to. A packed struct can have one at any word.
-    pub fn pointed_to(&self, bytes: &[u8], mut visit: impl FnMut(usize)) {
-        let (Some(first), Some(last)) = (self.0.first(), self.0.last()) else { return };
-        let span = first.0.start.saturating_sub(MARGIN).max(1)..last.0.end.saturating_add(MARGIN);
+    /// What in `bytes` may be a pointer. A packed struct can have one at any word.
+    pub fn pointers<'a>(&self, bytes: &'a [u8]) -> impl Iterator<Item = u64> + use<'a> {
+        let span = (self.0.first().zip(self.0.last())).map_or(0..0, |(first, last)| {
+            first.0.start.saturating_sub(MARGIN).max(1)..last.0.end.saturating_add(MARGIN)
+        });
         let words = (0..bytes.len()).step_by(4).filter_map(|at| bytes[at..].first_chunk().copied());
-        for address in words.map(u64::from_le_bytes).filter(|address| span.contains(address)) {
+        words.map(u64::from_le_bytes).filter(move |address| span.contains(address))
+    }
+
+    /// Visits the regions that those may belong to.
+    fn pointed_to(&self, bytes: &[u8], mut visit: impl FnMut(usize)) {
+        for address in self.pointers(bytes) {
             if let Some((index, _)) = self.find(address) {
                 visit(index);
                 continue;
