@@ -28,6 +28,10 @@ pub use watch::Running;
 /// The environment variable that names the directory.
 pub const VARIABLE: &str = "WARPTAPE_RELAY";
 
+/// The environment variable that may name a file. A process adds a line to it for each finding and gap, repeats
+/// too, so that a test runner can tell which test caused them.
+pub const JOURNAL_VARIABLE: &str = "WARPTAPE_JOURNAL";
+
 const LOG: &str = "log";
 const COUNTERS: &str = "counters";
 const SETTINGS_SECTION: &str = "emulator";

@@ -12,8 +12,8 @@ use warptape_findings::{Finding, Interrupted, Severity, Unsupported};
 
 use crate::counters::Mapped;
 use crate::{
-    COUNTERS, LOG, Library, Message, Running, SETTINGS_SECTION, Settings, VARIABLE, finding_fingerprint,
-    fingerprint, section_file, watch,
+    COUNTERS, JOURNAL_VARIABLE, LOG, Library, Message, Running, SETTINGS_SECTION, Settings, VARIABLE,
+    finding_fingerprint, fingerprint, section_file, watch,
 };
 
 pub struct Relay {
@@ -59,6 +59,7 @@ impl Relay {
     /// Send every finding of every launch: a repeat only adds its count.
     pub fn finding(&self, finding: &Finding) {
         let message = || Message::Finding(Box::new(finding.clone()));
+        journal(message);
         if !self.send(finding_fingerprint(finding), finding.count, message)
             && finding.severity == Severity::Error
         {
@@ -69,7 +70,9 @@ impl Relay {
     /// Repeats, which differ only in their launch, are dropped.
     pub fn unsupported(&self, gap: &Unsupported) {
         let identity = (1u8, &gap.message, &gap.kernel, &gap.location);
-        self.send(fingerprint(identity), 1, || Message::Unsupported(gap.clone()));
+        let message = || Message::Unsupported(gap.clone());
+        journal(message);
+        self.send(fingerprint(identity), 1, message);
     }
 
     pub fn interrupted(&self, stop: Interrupted) {
@@ -93,7 +96,7 @@ impl Relay {
         // The line comes before the claim: two processes may then both write it, but none can die between
         // the two and make the others keep silent.
         let counter = self.counters.find(fingerprint).or_else(|| {
-            (self.counters.has_room() && self.append(&message()).is_ok())
+            (self.counters.has_room() && append(&self.directory.join(LOG), &message()).is_ok())
                 .then(|| self.counters.claim(fingerprint))?
         });
         match counter {
@@ -102,10 +105,17 @@ impl Relay {
         }
         counter.is_some()
     }
+}
 
-    fn append(&self, message: &Message) -> io::Result<()> {
-        // One write, which O_APPEND keeps whole. The first newline ends a line that a full disk cut short.
-        let line = format!("\n{}\n", serde_json::to_string(message)?);
-        OpenOptions::new().append(true).open(self.directory.join(LOG))?.write_all(line.as_bytes())
+fn journal(message: impl FnOnce() -> Message) {
+    // It is read each time, since a test runner sets it while the process runs.
+    if let Some(path) = std::env::var_os(JOURNAL_VARIABLE) {
+        _ = append(Path::new(&path), &message());
     }
+}
+
+fn append(path: &Path, message: &Message) -> io::Result<()> {
+    // One write, which O_APPEND keeps whole. The first newline ends a line that a full disk cut short.
+    let line = format!("\n{}\n", serde_json::to_string(message)?);
+    OpenOptions::new().append(true).open(path)?.write_all(line.as_bytes())
 }

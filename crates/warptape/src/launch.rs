@@ -1,9 +1,10 @@
 //! One launch: its memory before and after, and running it.
 
-use std::fmt;
+use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use warptape_launch::Allocation;
 use warptape_replay::{Programs, Role, export, extract, import, operands};
@@ -133,7 +134,20 @@ impl Launch {
 
     /// Writes it as a tape that needs nothing else. An earlier file stays until the new one is whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, memory) = (path.as_ref(), self.memory()?);
+        let (catalog, memory) = (self.tape.catalog()?, self.memory()?);
+        self.write(path.as_ref(), |file| {
+            extract(&catalog, &self.listed, memory, file)
+                .map(|_| Ok(()))
+                .map_err(|halt| self.tape.error(halt))
+        })
+    }
+
+    /// Writes [`Self::to_state`] as an Ocelot checkpoint, in the same way.
+    pub fn save_checkpoint(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.write(path.as_ref(), |file| Ok(self.to_state()?.write(file)))
+    }
+
+    fn write(&self, path: &Path, fill: impl FnOnce(File) -> Result<io::Result<()>>) -> Result<()> {
         let cannot =
             |cause: &dyn fmt::Display| Error::File(format!("cannot write {}: {cause}", path.display()));
         match path.metadata() {
@@ -146,7 +160,7 @@ impl Launch {
         let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path));
         let draft = draft.map_err(|error| cannot(&error.kind()))?;
         let file = draft.reopen().map_err(|error| cannot(&error))?;
-        extract(&self.tape.catalog()?, &self.listed, memory, file).map_err(|halt| self.tape.error(halt))?;
+        fill(file)?.map_err(|error| cannot(&error))?;
         draft.persist(path).map(drop).map_err(|failed| cannot(&failed.error))
     }
 

@@ -1,0 +1,66 @@
+"""Checks GPU kernels, and replays recorded ones, with no GPU.
+
+`open` gives a `Tape`, and `Launch.opencl` and `Launch.ptx` make a launch from source and arrays.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from . import _native
+from ._errors import Error, FileError, UnsupportedError, UsageError
+
+if TYPE_CHECKING:
+    from ._arguments import Local, Uninitialized
+    from ._launch import Launch, Memory, Run
+    from ._model import Buffer, Event, Kernel, Program, Reference, Site
+    from ._results import Difference, Finding, Location, Report, Unsupported, Verdict
+    from ._tape import Tape, open
+
+__version__ = _native.VERSION
+
+# The command and the pytest plug-in start from this package too. They must not wait for NumPy, nor
+# have its threads.
+_LAZY = {
+    "_arguments": ["Local", "Uninitialized"],
+    "_launch": ["Launch", "Memory", "Run"],
+    "_model": ["Buffer", "Event", "Kernel", "Program", "Reference", "Site"],
+    "_results": ["Difference", "Finding", "Location", "Report", "Unsupported", "Verdict"],
+    "_tape": ["Tape", "open"],
+}
+
+__all__ = [
+    "Buffer",
+    "Difference",
+    "Error",
+    "Event",
+    "FileError",
+    "Finding",
+    "Kernel",
+    "Launch",
+    "Local",
+    "Location",
+    "Memory",
+    "Program",
+    "Reference",
+    "Report",
+    "Run",
+    "Site",
+    "Tape",
+    "Uninitialized",
+    "Unsupported",
+    "UnsupportedError",
+    "UsageError",
+    "Verdict",
+    "open",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _LAZY.items():
+            if name in names:
+                return getattr(import_module(f".{module}", __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
