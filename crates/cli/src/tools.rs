@@ -31,6 +31,15 @@ impl ToolOptions {
         Ok(Some(tools.map_err(Failure::usage)?).filter(|tools| !tools.is_empty()).map(Session::new))
     }
 
+    /// These tools, unless the user has named others.
+    pub fn or(self, tools: &[&str]) -> Self {
+        if self.tools.is_empty() {
+            Self { tools: tools.iter().map(|&it| it.to_owned()).collect() }
+        } else {
+            self
+        }
+    }
+
     /// Has each process of the program load them for itself.
     pub fn pass_on(&self, program: &Program) -> Result<(), Failure> {
         if self.tools.is_empty() {

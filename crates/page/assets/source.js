@@ -65,20 +65,20 @@ const marksOf = (finding, inFull) => [
   ...(inFull ? finding.related.map((it) => ({ ...it.location, finding, tone: "note", label: it.label })) : []),
 ].filter(Boolean);
 
-const brief = (number) => (number >= 1e5 ? number.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 }) : thousands(+number.toFixed(2)));
+const brief = (number) => (number >= 1e5 ? number.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 }) : thousands(number));
 
 // `file.first` is the number of the line that its text starts with, if that is not 1.
 function listing(file, { marks = [], counts, focus = 1, reach = MAX_LINES / 2 }) {
   const lines = tokenised(file), first = file.first ?? 1;
-  const numbers = new Map((counts?.lines ?? []).filter((it) => it[0] === file.name).map((it) => [it[1], it[2]]));
-  const columns = (counts?.columns ?? []).map(([title, meaning], at) => ({
-    title, meaning, at, most: [...numbers.values()].reduce((most, it) => Math.max(most, it[at] ?? 0), 0),
+  const numbers = new Map(Object.entries(counts && Object.hasOwn(counts, file.name) ? counts[file.name] : {}).map(([line, row]) => [+line, new Map(Object.entries(row))]));
+  const columns = [...new Set([...numbers.values()].flatMap((row) => [...row.keys()]))].sort().map((name) => ({
+    name, most: [...numbers.values()].reduce((most, row) => Math.max(most, row.get(name) ?? 0), 0),
   })).filter((column) => column.most > 0);
   const box = h("div.source", { tabindex: 0, role: "region", "aria-label": "Source" });
   function rows(number) {
     const pieces = lines[number - first], own = marks.filter((mark) => mark.line === number);
-    const count = ({ at, most }) => {
-      const value = numbers.get(number)?.[at];
+    const count = ({ name, most }) => {
+      const value = numbers.get(number)?.get(name);
       return value ? h("td.count", { style: `--heat:${value / most}`, title: thousands(value) }, brief(value)) : h("td");
     };
     const row = (classes, ...cells) => h(classes, { "data-line": number }, cells);
@@ -93,13 +93,16 @@ function listing(file, { marks = [], counts, focus = 1, reach = MAX_LINES / 2 })
     const shown = lines.map((_, at) => at + first).filter(near);
     const more = () => h("tr", null, h("td", { colspan: columns.length + 1 }), h("td", null, h("button", { onclick: () => draw(reach * 2 + 100) }, "More lines")));
     refill(box, h("table", null,
-      columns.length > 0 && h("thead", null, h("tr", null, columns.map((it) => h("th", { title: it.meaning }, it.title)), h("th"), h("th"))),
+      columns.length > 0 && h("thead", null, h("tr", null, columns.map((it) => h("th", null, it.name.replaceAll("_", "\n"))), h("th"), h("th"))),
       h("tbody", null, shown.map((number, at) => [number !== (shown[at - 1] ?? first - 1) + 1 && more(), rows(number)]), shown.at(-1) !== first + lines.length - 1 && more())));
     requestAnimationFrame(() => (box.scrollTop = (box.querySelector(`[data-line="${focus}"]`)?.offsetTop ?? 0) - 120));
   }
   draw(reach);
   return box;
 }
+
+// The tool whose counts the user has chosen.
+let chosenTool = 0;
 
 // The source of a launch's kernel, with these findings.
 function sourceCard(launch, found) {
@@ -108,15 +111,19 @@ function sourceCard(launch, found) {
   const marks = found.flatMap((it) => marksOf(it, false));
   const counts = D.counts.find((it) => it.launch === launch.number) ?? D.counts.find((it) => it.code === launch.code);
   const body = h("div");
+  let shown;
   function show(file) {
+    shown = file;
     const own = marks.filter((mark) => mark.file === file.name);
-    refill(body, listing(file, { marks: own, counts, focus: own[0]?.line ?? (file === files[0] ? code.line : 1) }));
+    refill(body, listing(file, { marks: own, counts: counts?.tools[chosenTool]?.[1], focus: own[0]?.line ?? (file === files[0] ? code.line : 1) }));
   }
   show(files[0]);
   const choice = files.length > 1
     ? h("select", { "aria-label": "File", onchange: ({ target }) => show(files[target.selectedIndex]) }, files.map((file) => h("option", null, cut(file.name, 60))))
     : soft(files[0].name);
-  return card(null, h("div.row", null, h("h2", null, "Source"), choice, h("span.grow"), counts && soft("counts from ", launchLink(counts.launch))), body);
+  const tools = counts && h("select", { "aria-label": "Counts", onchange: ({ target }) => ((chosenTool = target.selectedIndex), show(shown)) },
+    [...counts.tools, ["no counts"]].map(([name], at) => h("option", { selected: at === chosenTool }, name)));
+  return card(null, h("div.row", null, h("h2", null, "Source"), choice, h("span.grow"), counts && [tools, soft("in ", launchLink(counts.launch))]), body);
 }
 
 // All the places that a finding names. Of the host's source, a tape has single lines.

@@ -16,14 +16,8 @@ use crate::{CODE_BYTES, Parts};
 /// Of one kernel, most used first.
 const MAX_FILES: usize = 16;
 
-/// What the tools counted in one launch.
-#[derive(Clone, Debug, Default)]
-pub struct Counts {
-    /// Each one's heading, and what it means.
-    pub columns: Vec<(String, String)>,
-    /// By file and line, a number for some columns.
-    pub lines: BTreeMap<(String, u32), BTreeMap<usize, f64>>,
-}
+/// What each tool counted in one launch: by file, line and column.
+pub type Counts = Vec<(String, BTreeMap<String, BTreeMap<u32, BTreeMap<String, u64>>>)>;
 
 pub struct Codes {
     codes: Section,
@@ -59,10 +53,8 @@ impl Codes {
             self.known.insert(stored, Rc::new(known));
         }
         let known = self.known[&stored].clone();
-        if let Some(Counts { columns, lines }) = counts {
-            let lines: Value =
-                lines.iter().map(|((file, line), numbers)| json!([file, line, numbers])).collect();
-            let all = json!({"launch": launch.id, "code": known.index, "columns": columns, "lines": lines});
+        if let Some(tools) = counts {
+            let all = json!({"launch": launch.id, "code": known.index, "tools": tools});
             self.lost += u64::from(self.counts.push(&all).is_none());
         }
         Ok(known)

@@ -15,6 +15,14 @@ def tour(page: Browser) -> None:
     page.point(".graph a.kernel", clicks=True)
     page.shows("Kernel spread")
     page.shows("</script><img src=x onerror=\"document.title='broken'\"> <!-- \\u{1b}[31m =cmd()", ".source")
+    page.shows("instructions", ".source th")
+    page.run("""{
+        const tools = document.querySelector("[aria-label=Counts]");
+        tools.value = "mem";
+        tools.dispatchEvent(new Event("change"));
+    }""")
+    # Each work-item stores one float there, and loads one.
+    assert page.text(".source [data-line='6']").split()[:3] == ["2,048", "256", "256"]
     assert page.run("document.images.length") == 0
     assert page.text("header .title") == "<img\\u{1b}[31m\"'&{data}"
 
