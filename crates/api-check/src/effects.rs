@@ -153,6 +153,7 @@ pub fn each_named(op: &Op, mut visit: impl FnMut(Object)) {
         }
         // A callback is given an event that the program may have released.
         Op::Completed(_) | Op::CreateContext { .. } | Op::Extension { .. } | Op::Mark { .. } => {}
+        Op::Message(_) | Op::Label { .. } | Op::Block { .. } => {}
         Op::CreateStream { .. } | Op::CreateEvent(_) | Op::Synchronize { .. } | Op::HostAccess { .. } => {}
     }
 }

@@ -102,6 +102,11 @@ impl<W: Witness> Checker<W> {
     }
 
     fn call(&mut self, call: &Call) {
+        if let Op::Label { buffer, text } = &call.op {
+            let name = text.as_str().into();
+            self.witness.name(*buffer, &name);
+            return self.objects.rename(*buffer, name);
+        }
         let made = Made { call, site: &self.sites.of(call) };
         let Self { witness, objects, failures, order, .. } = self;
         if self.partial {

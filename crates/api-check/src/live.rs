@@ -6,7 +6,7 @@
 use std::ffi::CStr;
 use std::sync::{Arc, OnceLock};
 
-use warptape_calls::{Call, Object};
+use warptape_calls::{Call, Object, Pool};
 use warptape_findings::Location;
 use warptape_launch::Touched;
 
@@ -40,6 +40,8 @@ pub struct Ticket {
     pub names: Vec<Option<Arc<str>>>,
     /// For each argument, its buffer's number among those of all processes.
     pub numbers: Vec<Option<u64>>,
+    /// From the device: the blocks of pools when the launch was enqueued.
+    pub pool: Arc<Pool>,
     /// If there is one, the device must trace the launch and fill it in.
     pub trace: Option<Arc<Trace>>,
 }
@@ -64,6 +66,7 @@ impl<W: Witness> Checker<W> {
             site: self.sites.of(call).location.clone(),
             names: launch.args.iter().map(|arg| name(arg.as_ref()?.buffer()?)).collect(),
             numbers: launch.args.iter().map(|arg| Some(arg.as_ref()?.buffer()?.0)).collect(),
+            pool: Arc::default(),
             trace: self.order.expect_trace(launch.id),
         })
     }

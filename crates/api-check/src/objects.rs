@@ -57,7 +57,7 @@ pub struct Buffer {
     pub access: warptape_calls::Access,
     /// It is a root, and nothing can have given it contents.
     is_blank: bool,
-    /// The name of the module's variable that it is.
+    /// The name of the module's variable that it is, or its label.
     variable: Option<Arc<str>>,
 }
 
@@ -127,6 +127,14 @@ impl Objects {
         match &self.get(Object::Kernel(id))?.detail {
             Detail::Kernel(kernel) => Some(kernel),
             _ => None,
+        }
+    }
+
+    pub fn rename(&mut self, id: BufferId, name: Arc<str>) {
+        if let Some(Entity { detail: Detail::Buffer(buffer), .. }) =
+            self.entities.get_mut(&Object::Buffer(id))
+        {
+            buffer.variable = Some(name);
         }
     }
 

@@ -21,6 +21,7 @@ mod hooks;
 mod ids;
 mod op;
 pub mod opencl;
+mod pool;
 mod site;
 
 use std::borrow::Cow;
@@ -35,6 +36,7 @@ pub use op::{
     Access, Backing, Buffer, BufferKind, Image, Kernel, Op, Origin, Param, Sampler, Space, Step, StreamKind,
     Value,
 };
+pub use pool::{ANNOTATE, Annotate, Pool, annotation};
 use serde::{Deserialize, Serialize};
 pub use site::{Frame, Language, Site, SourceLine};
 

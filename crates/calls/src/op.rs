@@ -120,6 +120,19 @@ pub enum Op {
         offset: u64,
         write: bool,
     },
+    /// Words of the program's own, from the helper library.
+    Message(String),
+    /// The program's own name for a buffer, in place of any other.
+    Label {
+        buffer: BufferId,
+        text: String,
+    },
+    /// A pool has given out a block of an allocation, or with no size has taken one back. See [`crate::Pool`].
+    Block {
+        buffer: BufferId,
+        offset: u64,
+        size: Option<u64>,
+    },
 }
 
 /// Commands and waits of the legacy stream follow all earlier commands of blocking streams, and the other way

@@ -62,7 +62,8 @@ impl Frame {
     pub fn is_library(&self) -> bool {
         const ROOTS: [&str; 6] =
             ["/usr/include/", "/usr/lib", "/lib/", "/lib64/", "/usr/local/include/", "/rustc/"];
-        const PARTS: [&str; 9] = [
+        const PARTS: [&str; 10] = [
+            "/warptape_helper.h",
             "/site-packages/",
             "/include/cccl/",
             "/usr/local/cuda",
@@ -77,6 +78,7 @@ impl Frame {
         // Python names generated code in angle brackets; `-c` and standard input are the user's own.
         let generated = path.starts_with('<') && !matches!(path.as_str(), "<string>" | "<stdin>");
         generated
+            || self.function.as_ref().is_some_and(|name| name.starts_with("warptape_helper::"))
             || ROOTS.iter().any(|root| path.starts_with(root))
             || PARTS.iter().any(|part| path.contains(part))
     }

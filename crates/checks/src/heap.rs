@@ -8,6 +8,14 @@ use crate::scene::{Scene, counted, done};
 
 pub fn finding(scene: &Scene, event: &Event) -> Option<Finding> {
     let (kind, message, deed) = match event.kind {
+        EventKind::OutOfBounds(place) if is_back_in_its_pool(scene, place) => {
+            let (element, done) = (scene.named(place.object).element(place.offset), done(place.write));
+            (
+                Kind::UseAfterFree,
+                format!("{element} is {done} after its block was given back to its pool"),
+                done,
+            )
+        }
         EventKind::OutOfBounds(place) => (
             Kind::UseAfterFree,
             format!("{} is {} after it was freed", title(freed(scene, place)?), done(place.write)),
@@ -50,6 +58,12 @@ pub fn finding(scene: &Scene, event: &Event) -> Option<Finding> {
         key: deed.to_owned(),
         ..scene.finding(kind, message, event.site, event.item, event.count)
     })
+}
+
+fn is_back_in_its_pool(scene: &Scene, place: Place) -> bool {
+    let object = scene.run.object(place.object);
+    let is_it = |freed: &Freed| freed.size == 0 && freed.address == object.address;
+    object.size == 0 && place.object != ObjectId::NOWHERE && scene.launch.surroundings.freed.iter().any(is_it)
 }
 
 fn freed<'a>(scene: &Scene<'a>, place: Place) -> Option<&'a Freed> {

@@ -70,6 +70,14 @@ pub fn install(library: Library) -> Result<Installed, InstallError> {
     Err(InstallError::Nowhere(failures))
 }
 
+/// The names and the bytes of the helper library's header and of the library.
+pub fn helper() -> Result<[(&'static str, &'static [u8]); 2], InstallError> {
+    static HELPER: (&[u8], u64) = include_cdylib!(warptape_helper);
+    let files =
+        [("warptape_helper.h", warptape_helper::HEADER.as_bytes()), ("libwarptape_helper.so", HELPER.0)];
+    if HELPER.0.is_empty() { Err(InstallError::Absent("helper")) } else { Ok(files) }
+}
+
 /// Where temporary files can go, best first.
 pub fn temporary_directories() -> [PathBuf; 4] {
     [env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()]

@@ -7,7 +7,7 @@ mod image;
 mod surroundings;
 mod touched;
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;
 
 pub use definedness::Definedness;
@@ -29,6 +29,29 @@ pub struct LaunchState<'a> {
     pub launch: Launch,
     /// Changed in place by running the launch.
     pub memory: Vec<Allocation<'a>>,
+}
+
+impl LaunchState<'_> {
+    /// Holds pointer arguments to the blocks of pools. `block` is given an argument's position and its address,
+    /// and gives the addresses that it may reach; none of them if its block has been freed.
+    pub fn confine(&mut self, block: impl Fn(usize, u64) -> Option<Range<u64>>) {
+        for (position, arg) in self.launch.args.iter_mut().enumerate() {
+            let start = if let Arg::Interior { start, .. } = arg { *start } else { 0 };
+            let Some(mut view) = arg.view().cloned() else { continue };
+            let Some(base) = self.memory.get(view.allocation).and_then(|it| it.address) else { continue };
+            let first = base.saturating_add(view.offset);
+            let pointer = first.saturating_add(start);
+            let Some(block) = block(position, pointer) else { continue };
+            let (from, to) =
+                (block.start.clamp(first, pointer), block.end.min(first.saturating_add(view.size)));
+            if block.is_empty() {
+                let (number, name) = (view.number, view.name.clone());
+                self.launch.surroundings.freed.push(Freed { address: pointer, size: 0, number, name });
+            }
+            (view.offset, view.size) = (from - base, to.saturating_sub(from));
+            *arg = Arg::Interior { view, start: pointer - from };
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

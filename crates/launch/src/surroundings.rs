@@ -24,7 +24,8 @@ impl Surroundings {
     }
 }
 
-/// A buffer that no longer exists, and whose addresses nothing else has been given.
+/// A buffer that no longer exists, and whose addresses nothing else has been given. One of no size stands
+/// for a freed block of a pool, at which an argument points.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Freed {
     pub address: u64,

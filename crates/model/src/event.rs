@@ -193,6 +193,13 @@ impl Model {
                 (Kind::Wait, Vec::new())
             }
             Op::SetUserEvent { event: user, .. } => (Kind::Signal, vec![Object::Event(*user)]),
+            Op::Message(text) => {
+                event.text.clone_from(text);
+                (Kind::Marker, Vec::new())
+            }
+            Op::Label { buffer, .. } | Op::Block { buffer, .. } => {
+                (Kind::Other, vec![Object::Buffer(*buffer)])
+            }
             Op::Mark { text, after } => {
                 event.text.clone_from(text);
                 (if *after { Kind::MarkerEnd } else { Kind::Marker }, Vec::new())

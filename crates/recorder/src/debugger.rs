@@ -1,14 +1,10 @@
-//! The recorder's side of `warptape gdb`, and the function by which a program pushes a marker.
+//! The recorder's side of `warptape gdb`.
 
-use std::ffi::{c_char, c_int};
-
-use warptape_calls::{Call, Hooks, Object, Op, Record, Status};
+use warptape_calls::{Call, Hooks, Object, Op, Record};
 use warptape_relay::Relay;
 use warptape_tape::debugging::{HOOKS_SECTION, Link, Word};
 
 use crate::lock::Lock;
-use crate::peek;
-use crate::recorder::Recorder;
 
 pub struct Debugger {
     link: Link,
@@ -62,15 +58,4 @@ impl Debugger {
 extern "C" fn warptape_tell_debugger() {
     // A body of its own, which is neither removed nor shared with another function.
     std::hint::black_box(warptape_tape::debugging::TRAP);
-}
-
-/// Pushes a marker; with `after`, one that closes the last. Programs declare it weak, or find it with `dlsym`.
-#[unsafe(no_mangle)]
-extern "C" fn warptape_mark(text: *const c_char, after: c_int) {
-    let Some(recorder) = Recorder::get() else { return };
-    recorder.guard(|| {
-        let op = Op::Mark { text: peek::text(text), after: after != 0 };
-        let call = recorder.call("warptape_mark", recorder.site(), op);
-        recorder.emit(&Record::Call(Call { status: Status::Ok, ..call }));
-    });
 }

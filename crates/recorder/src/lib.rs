@@ -5,6 +5,7 @@
 //! wrong here; no lock of ours is held while the platform or the program runs; and memory that the program
 //! points to is read only in a way that cannot fault. With no `warptape` command listening, it only forwards.
 
+mod annotation;
 mod checking;
 mod consumers;
 mod counters;

@@ -7,12 +7,15 @@ use std::sync::{Once, OnceLock};
 use std::{env, fs, io, process};
 
 use regex_lite::Regex;
-use warptape_calls::{Api, Call, Consumer, Hooks, LaunchId, Op, Process, ProcessId, Record, SiteId, Status};
+use warptape_calls::{
+    Api, BufferId, Call, Consumer, Hooks, LaunchId, Op, Process, ProcessId, Record, SiteId, Status,
+};
 use warptape_findings::Unsupported;
 use warptape_relay::{Library, Relay};
 use warptape_tape::recording::{CONTROL_FILE, Config, SECTION};
 use warptape_tape::{Entry, Omission, WriteError, Writer};
 
+use crate::annotation::Handles;
 use crate::counters::{Counters, Series};
 use crate::debugger::Debugger;
 use crate::lock::{self, Lock, Locked};
@@ -40,6 +43,7 @@ pub struct Recorder {
 struct Stream {
     consumers: Vec<Box<dyn Consumer + Send>>,
     process: ProcessId,
+    handles: Handles,
 }
 
 impl Recorder {
@@ -78,7 +82,7 @@ impl Recorder {
             kernel_filter: config.kernel.as_deref().map(Regex::new).transpose().map_err(io::Error::other)?,
             sites: Sites::default(),
             api: OnceLock::new(),
-            stream: Lock::new(Stream { consumers, process: ProcessId::UNKNOWN }),
+            stream: Lock::new(Stream { consumers, process: ProcessId::UNKNOWN, handles: Handles::default() }),
             pid: AtomicU32::new(0),
             broken: AtomicBool::new(false),
             config,
@@ -203,7 +207,13 @@ impl Recorder {
         self.debugger.iter().for_each(|debugger| debugger.listed(record));
     }
 
+    /// The buffer of a handle or an address, and the offset in it.
+    pub fn find_buffer(&self, handle: u64) -> Option<(BufferId, u64)> {
+        self.stream.lock().handles.find(handle)
+    }
+
     fn deliver(&self, stream: &mut Stream, record: &Record) {
+        stream.handles.follow(record);
         self.tape.iter().for_each(|tape| self.written(tape.record(record)));
         stream.consumers.iter_mut().for_each(|consumer| consumer.record(record));
     }

@@ -17,6 +17,23 @@ pub fn launch_state(
     memory: &Memory,
     history: Option<&History>,
 ) -> Result<LaunchState<'static>, Halt> {
+    let mut state = unconfined(programs, listed, memory, history)?;
+    // A view of a part of an allocation with an address is a block of a pool.
+    state.confine(|position, _| {
+        let Argument::Memory(view) = memory.inputs.args.get(position)? else { return None };
+        let region = &memory.inputs.regions[view.region as usize];
+        let Shape::Addressed { address } = region.shape else { return None };
+        (view.size < region.before.size()).then(|| address + view.offset..address + view.offset + view.size)
+    });
+    Ok(state)
+}
+
+fn unconfined(
+    programs: &mut Programs,
+    listed: &Listed,
+    memory: &Memory,
+    history: Option<&History>,
+) -> Result<LaunchState<'static>, Halt> {
     let (tape, name) = (programs.tape(), &listed.begun.kernel);
     let module = programs.module(memory.inputs.code)?;
     if let Some(cuda) = &memory.cuda {

@@ -1,8 +1,11 @@
 //! Where a tape's launches and programs are. It keeps offsets, and reads a launch's records on demand.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
-use warptape_calls::{Device, DeviceId, Family, LaunchId, ProgramId, Record, Site, SiteId, Status};
+use warptape_calls::{
+    Call, Device, DeviceId, Family, LaunchId, Op, Pool, ProgramId, Record, Site, SiteId, Status, Value,
+};
 
 use crate::frame::Kind;
 use crate::reader::{Item, call_key};
@@ -22,6 +25,8 @@ pub(crate) struct Index {
     devices: HashMap<DeviceId, Device>,
     programs: HashMap<ProgramId, u64>,
     binaries: HashMap<Name, u64>,
+    /// The positions of the arguments that point into the blocks of pools, and what they may reach of their buffers.
+    blocks: HashMap<LaunchId, Vec<(usize, Range<u64>)>>,
     launch_hooks_off: bool,
 }
 
@@ -42,6 +47,8 @@ pub struct Listed {
     pub memory: Result<Memory, Omission>,
 }
 
+/// An argument that points into a block of a pool has a view of that block, and none of a freed one.
+///
 /// Its views lie within their regions, and its contents have the sizes of their regions.
 #[derive(Clone, Debug)]
 pub struct Memory {
@@ -54,10 +61,13 @@ pub struct Memory {
 impl Index {
     pub(crate) fn of(tape: &Tape) -> Result<Self, Error> {
         let mut catalog = Self::default();
-        let mut unfinished = HashMap::new();
+        let (mut unfinished, mut pools) = (HashMap::new(), HashMap::<_, Pool>::new());
         tape.walk(|at, item| match item {
             Item::Record(Record::Site(site)) => drop(catalog.sites.insert(site.id, at)),
             Item::Record(Record::Device(device)) => drop(catalog.devices.insert(device.id, device)),
+            Item::Record(Record::Call(Call { op: Op::Block { buffer, offset, size }, .. })) => {
+                pools.entry(buffer).or_default().declare(offset, size);
+            }
             Item::Record(Record::Call(call)) => {
                 // The number of a launch that failed goes to the next one.
                 if let Some(id) = unfinished.remove(&call_key(&call))
@@ -69,6 +79,16 @@ impl Index {
             Item::Entry(Entry::Begun(begun)) => {
                 if let Some(launch) = begun.call.launch() {
                     unfinished.insert(call_key(&begun.call), launch.id);
+                    if !pools.is_empty() {
+                        let block = |(position, arg): (usize, &Option<Value>)| {
+                            let offset =
+                                if let Some(Value::Pointer { offset, .. }) = arg { *offset } else { 0 };
+                            Some((position, pools.get(&arg.as_ref()?.buffer()?)?.reach(offset)?))
+                        };
+                        catalog
+                            .blocks
+                            .insert(launch.id, launch.args.iter().enumerate().filter_map(block).collect());
+                    }
                     catalog.launches.insert(launch.id, Places { begun: at, ..Places::default() });
                 }
             }
@@ -143,9 +163,15 @@ impl<'a> Catalog<'a> {
                     Some(Entry::Outputs(outputs)) => Ok(outputs.after),
                     _ => Err(why("the recording ended while it ran")),
                 };
-                let memory = Memory { inputs, cuda, after };
+                let mut memory = Memory { inputs, cuda, after };
                 let flaw = memory.flaw().map(|flaw| format!("launch {id} has {flaw}"));
                 flaw.map_or(Ok(()), |flaw| Err(Error::corrupt(places.begun, flaw)))?;
+                self.index
+                    .blocks
+                    .get(&id)
+                    .into_iter()
+                    .flatten()
+                    .for_each(|(position, block)| memory.confine(*position, block));
                 Ok(memory)
             }
             None => Err(why("it had not started to run when the recording ended")),
@@ -186,6 +212,14 @@ impl Memory {
     /// The bytes in all its regions, saturated.
     pub fn size(&self) -> u64 {
         self.inputs.regions.iter().fold(0, |sum, region| sum.saturating_add(region.before.size()))
+    }
+
+    /// Narrows an argument's view of a whole allocation to a block.
+    fn confine(&mut self, position: usize, block: &Range<u64>) {
+        if let Some(Argument::Memory(view)) = self.inputs.args.get_mut(position) {
+            let (from, to) = (block.start.min(view.start), block.end.clamp(view.start, view.size));
+            *view = View { offset: view.offset + from, size: to - from, start: view.start - from, ..*view };
+        }
     }
 
     fn flaw(&self) -> Option<&'static str> {

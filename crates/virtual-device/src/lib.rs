@@ -7,5 +7,6 @@
 mod host;
 mod memory;
 mod opencl;
+mod pool;
 mod runner;
 mod tools;

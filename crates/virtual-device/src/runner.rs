@@ -40,7 +40,10 @@ pub fn ticket() -> Ticket {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     let (launch, mut ticket) = (NEXT.fetch_add(1, Ordering::Relaxed), None);
     host::recorder::exchange(|exchange| ticket = exchange.ticket.take());
-    ticket.unwrap_or(Ticket { launch, site: None, names: Vec::new(), numbers: Vec::new(), trace: None })
+    let (names, numbers, pool) = Default::default();
+    let mut ticket = ticket.unwrap_or(Ticket { launch, site: None, names, numbers, pool, trace: None });
+    ticket.pool = crate::pool::now();
+    ticket
 }
 
 impl Runner {
@@ -57,6 +60,7 @@ impl Runner {
 
     /// A launch that cannot be emulated is reported, and the program goes on with what it wrote so far.
     pub fn launch(&self, ticket: &Ticket, state: &mut LaunchState) -> Result<(), Interrupted> {
+        state.confine(|_, address| ticket.pool.reach(address));
         let control = Control::default();
         let Some(relay) = self.relay else { return self.run(ticket, state, &control) };
         let running = Running {

@@ -67,3 +67,23 @@ pub use warptape_data::Element;
 pub use warptape_findings::{
     Access, Check, Checks, Finding, Kind, Location, Related, Severity, Unsupported, WorkItem,
 };
+
+/// Prints and sums device memory from a host program, and tells warptape of labels, markers and pools. It needs no
+/// `warptape` command around the program.
+///
+/// ```
+/// use warptape::helper::{self, Error, Memory};
+///
+/// let values = [[1f32, 2.0], [3.0, 4.0]];
+/// helper::print("values", Memory::host(&values), 1, 2)?;
+/// helper::checksum(Memory::host(&values), 2, [4.0, 6.0], None)?;
+/// assert!(matches!(helper::checksum(Memory::host(&values), 2, [4.0, -6.0], None), Err(Error::Mismatch(_))));
+/// assert!(matches!(helper::print("values", Memory::host(&values), 2, 2), Err(Error::Argument(_))));
+/// # Ok::<(), Error>(())
+/// ```
+pub mod helper {
+    pub use warptape_helper::{
+        Error, Memory, Number, begin, checksum, end, label, message, pool_allocated, pool_freed, print,
+        setup, teardown, trace_error, trace_info,
+    };
+}

@@ -6,6 +6,7 @@ mod diff;
 mod doctor;
 mod extract;
 mod gdb;
+mod helper;
 mod info;
 mod merge;
 mod print;
@@ -44,6 +45,8 @@ pub enum Command {
     Diff(diff::Diff),
     /// Write one self-contained page with a tape's flow, findings, source and buffers
     View(view::View),
+    /// Write out the helper library for C and C++, and print the flags that build with it
+    Helper(helper::Helper),
     /// Debug a program on its real device in gdb, with commands for its kernels and buffers
     Gdb(gdb::Gdb),
     /// What `gdb` starts, to hold the model
@@ -71,6 +74,7 @@ impl Command {
             Self::Checksum(checksum) => checksum.execute(),
             Self::Diff(diff) => diff.execute(),
             Self::View(view) => view.execute(),
+            Self::Helper(helper) => helper.execute(),
             Self::Gdb(gdb) => gdb.execute(),
             Self::GdbServer(options) => crate::gdb::server::serve(options),
             Self::ToolHeader => crate::terminal::print(&warptape_toolbox::header()).map(|()| Status::Clean),

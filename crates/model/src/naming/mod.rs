@@ -72,6 +72,7 @@ impl Names {
                     self.buffers.insert(buffer.id, name.clone());
                 }
             }
+            Op::Label { buffer, text } => drop(self.buffers.insert(*buffer, text.as_str().into())),
             Op::CreateKernels(kernels) => kernels.iter().for_each(|kernel| self.declare(kernel)),
             Op::CloneKernel { kernel, .. } => self.declare(kernel),
             Op::SetArg { kernel, index, value, .. } => self.bind(*kernel, *index as usize, value),

@@ -63,7 +63,7 @@ fn module_at(address: usize) -> Option<Module> {
 fn role_of(module: &Module) -> Role {
     const BINDINGS: [&str; 4] = ["_cl.", "_ctypes.", "_cffi_backend.", "libffi"];
     let name = module.file_name();
-    if module.is_own() || module.is_loader() || name.starts_with("libwarptape-device") {
+    if module.is_own() || module.is_loader() || name.starts_with("libwarptape") {
         Role::Ours
     } else if name.starts_with("libc.so") || name.starts_with("libpthread.so") {
         Role::Start

@@ -85,6 +85,7 @@ pub fn allocate(
     let defined = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0 || !runner::get().tracks_definedness();
     let store = Arc::new(Store::zeroed(size, defined).ok_or(CL_OUT_OF_RESOURCES)?);
     let start = store.pointer(&(0..size));
+    crate::pool::forget(start.addr() as u64, size as u64);
     let shared = Shared { store, address: start.addr(), size, number: buffer::next_number(), access };
     lock(&context.heap.0).insert(shared.address, shared);
     Ok(HostPtr::new(start))

@@ -1,6 +1,7 @@
 //! `print`, `checksum`, `diff`, `view` and the helper library.
 
 mod diff;
+mod helper;
 mod print;
 mod view;
 
