@@ -98,12 +98,42 @@ fn merge(module: &Module, entry: FuncId, circle: &[FuncId]) -> Result<Function, 
     merger.code.end(Terminator::Return(merger.params(done).into()));
 
     for &id in circle {
-        let mut editor = Editor::resume(module.functions[id].clone());
+        let mut editor = Editor::resume(rebound(module, id, circle));
         promote(&mut editor, &[])?;
         merger.add(id, editor.finish());
     }
     circle.iter().for_each(|&id| merger.dispatch(id));
     Ok(merged)
+}
+
+/// A function that says again where its variables are after each call within the circle, which has bound them to
+/// its own values. Only the source's variables are worth keeping for that; registers become unset.
+fn rebound(module: &Module, id: FuncId, circle: &[FuncId]) -> Function {
+    let mut function = module.functions[id].clone();
+    let scalar =
+        |(slot, info): (SlotId, &Slot)| Some((slot, info.source?, Type::int(info.size.min(9) as u32 * 8)?));
+    let shown: Vec<_> = function.slots.iter().filter_map(scalar).collect();
+    let mut code = Builder::new(&mut function, SiteId(0));
+    for block in code.function.blocks.ids() {
+        code.block = block;
+        for inst in std::mem::take(&mut code.function.blocks[block].insts) {
+            let is_recursive = matches!(inst.op, Op::Call(callee) if circle.contains(&callee));
+            code.site = inst.site;
+            code.function.blocks[block].insts.push(inst);
+            for &(slot, var, ty) in shown.iter().take_while(|_| is_recursive) {
+                if module.debug.vars[var].ty.is_some() {
+                    let at = code.value(Op::SlotAddr(slot), &[], Type::Ptr);
+                    let value = code.value(Op::Load(SPILL), &[at], ty);
+                    code.emit(Op::Store(SPILL), &[at, value], &[]);
+                } else {
+                    let unset =
+                        code.function.values.push(ValueInfo { ty, kind: ValueKind::Undefined(Some(var)) });
+                    code.emit(Op::Bind { var, offset: 0 }, &[unset], &[]);
+                }
+            }
+        }
+    }
+    function
 }
 
 fn temporary(size: u64) -> Slot {
@@ -201,6 +231,8 @@ impl Merger<'_> {
         function.values.values().for_each(|&info| _ = merged.values.push(info));
         let per_depth = |slot: &Slot| Slot {
             size: slot.size.next_multiple_of(16).saturating_mul(MAX_DEPTH),
+            // The debugger would show the outermost call's.
+            source: None,
             ..slot.clone()
         };
         let slots: Arena<SlotId, SlotId> =

@@ -116,6 +116,12 @@ impl<'a> Lexer<'a> {
         Token { kind, text: &rest[..length], start }
     }
 
+    /// At most 4 KiB of it, as a whole module may be one line.
+    pub fn rest_of_line(&self) -> &'a str {
+        let rest = &self.text[self.cursor.offset..];
+        rest.bytes().take(4096).position(|byte| byte == b'\n').map_or("", |end| &rest[..end])
+    }
+
     fn skip_blanks(&mut self) {
         loop {
             let rest = &self.text[self.cursor.offset..];

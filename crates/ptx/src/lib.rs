@@ -4,6 +4,7 @@
 //! know becomes [`Op::Unsupported`](warptape_ir::Op::Unsupported), and so costs only the launches that reach it.
 
 mod call;
+mod dwarf;
 pub mod fatbin;
 mod info;
 mod lexer;
@@ -13,7 +14,7 @@ mod parse;
 mod syntax;
 pub mod texture;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use call::Call;
 pub use info::{KernelInfo, ParamInfo, VariableInfo, WrongSize};
@@ -48,6 +49,8 @@ pub struct Ptx {
     name: Arc<str>,
     text: Arc<str>,
     unit: Unit,
+    /// Read when the first kernel is lowered.
+    dwarf: OnceLock<dwarf::Dwarf>,
     kernels: Vec<KernelInfo>,
     variables: Vec<VariableInfo>,
     textures: Vec<String>,
@@ -64,6 +67,7 @@ impl Ptx {
         let kernels = unit.routines.iter().filter(|routine| routine.is_kernel && routine.body.is_some());
         let textures = unit.variables.iter().filter(|variable| variable.is_texture);
         Ok(Self {
+            dwarf: OnceLock::new(),
             name: name.into(),
             text: text.into(),
             kernels: kernels.map(|routine| KernelInfo::new(&unit, routine)).collect::<Result<_, _>>()?,

@@ -197,6 +197,8 @@ pub struct Section {
 pub struct Unit {
     /// The `75` of `sm_75`.
     pub target: u32,
+    /// Its target has `debug`, as with `-G`.
+    pub is_debug: bool,
     pub variables: Vec<Declaration>,
     pub routines: Vec<Routine>,
     pub symbols: FxHashMap<String, Symbol>,
@@ -215,7 +217,7 @@ pub enum Statement<'a> {
     Instruction(Instruction<'a>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SourcePlace {
     pub file: u32,
     pub line: u32,
@@ -228,6 +230,8 @@ pub struct Loc<'a> {
     /// A label in `.debug_str`, and an offset from it.
     pub function: Option<(&'a str, u64)>,
     pub inlined_at: Option<SourcePlace>,
+    /// The rest of its line. LLVM lists the inlined calls in a comment there, and Triton's nowhere else.
+    pub text: &'a str,
 }
 
 pub struct Instruction<'a> {

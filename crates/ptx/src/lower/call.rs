@@ -38,7 +38,7 @@ impl<'s> Lowerer<'s, '_> {
         if param.space == StateSpace::Reg {
             return self.write_part(Part::Of(param, &param.name, 0), value, false);
         }
-        self.home(param, &param.name).map(|home| self.store_cell(home, param.ty.ty, value, false))
+        self.home(param, &param.name).map(|home| _ = self.store_cell(home, param.ty.ty, value, false))
     }
 
     pub fn take_params(&mut self) -> Lowered {
@@ -108,7 +108,7 @@ impl<'s> Lowerer<'s, '_> {
 
     fn result(&mut self, operand: &'s Operand<'s>, value: Value) -> Lowered {
         match self.scalar_param(operand)? {
-            Some((home, held)) => self.store_cell(home, held, value, false),
+            Some((home, held)) => _ = self.store_cell(home, held, value, false),
             None => self.write(operand, value, false)?,
         }
         Ok(())

@@ -1,8 +1,10 @@
 //! Walks a function's statements: scopes, labels, guards and branches.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warptape_ir::*;
 
+use super::depot::Depot;
+use super::locals::Locals;
 use super::sites::Lines;
 use super::usage::Usage;
 use super::{Fault, Linker, Lowered, broken, only, unknown};
@@ -33,6 +35,8 @@ pub struct Lowerer<'s, 'a> {
     pub routine: &'s Routine,
     pub usage: Usage<'s>,
     pub lines: Lines,
+    pub locals: Locals<'s>,
+    pub depot: Depot,
     /// The innermost is last.
     pub scopes: Vec<Names<'s>>,
     /// The addresses that the entry block has taken: by declaration, name and part of a vector.
@@ -59,12 +63,16 @@ pub fn lower(
         routine,
         usage: Usage::of(routine, body),
         lines,
+        locals: Locals::default(),
+        depot: Depot::default(),
         scopes: vec![Names::default()],
         homes: FxHashMap::default(),
         carry: None,
         result_places: Vec::new(),
         prologue,
     };
+    lowerer.read_locals(body);
+    lowerer.split_depot(body);
     lowerer.go_on();
     let signature = &routine.signature;
     signature.params.iter().chain(&signature.returns).for_each(|one| lowerer.scopes[0].declare(one));
@@ -93,6 +101,17 @@ impl<'s> Lowerer<'s, '_> {
     /// The scopes in the order in which they open, with their labels, which can be used before they stand.
     fn gather_labels(&mut self, body: &'s [Statement<'s>]) -> Result<Vec<Names<'s>>, Error> {
         let (mut all, mut open) = (Vec::<Names>::new(), Vec::new());
+        // Most labels of a build with lines only mark places for DWARF.
+        let mut used = FxHashSet::default();
+        for statement in body {
+            match statement {
+                Statement::Instruction(one) if one.opcode == "bra" => {
+                    one.operands.iter().for_each(|to| to.each_name(&mut |name| _ = used.insert(name)))
+                }
+                Statement::Targets(_, targets) => used.extend(targets),
+                _ => {}
+            }
+        }
         for statement in body {
             let innermost = open.last().copied().unwrap_or(0);
             match statement {
@@ -101,7 +120,7 @@ impl<'s> Lowerer<'s, '_> {
                     all.push(Names::default());
                 }
                 Statement::Close => _ = open.pop(),
-                Statement::Label(name, at) => {
+                Statement::Label(name, at) if used.contains(name) => {
                     if all[innermost].labels.insert(name, self.code.new_block()).is_some() {
                         return Err(at.error(format!("the label `{name}` is defined twice")));
                     }
@@ -115,13 +134,23 @@ impl<'s> Lowerer<'s, '_> {
 
     fn statements(&mut self, body: &'s [Statement<'s>]) -> Result<(), Error> {
         let mut scopes = self.gather_labels(body)?.into_iter();
-        for statement in body {
+        for (index, statement) in body.iter().enumerate() {
             let innermost = self.scopes.len() - 1;
+            self.locals.statement = index;
             match statement {
                 Statement::Open => self.scopes.extend(scopes.next()),
                 Statement::Close => _ = self.scopes.pop(),
                 Statement::Declare(declaration) => self.scopes[innermost].declare(declaration),
-                Statement::Label(name, _) => self.jump(self.scopes[innermost].labels[name]),
+                Statement::Label(name, _) => {
+                    self.code.site = self.linker.sites.call(self.lines.current);
+                    self.scopes[innermost]
+                        .labels
+                        .get(name)
+                        .copied()
+                        .into_iter()
+                        .for_each(|block| self.jump(block));
+                    self.pass_label();
+                }
                 Statement::Targets(..) => {}
                 Statement::Loc(loc) => self.linker.sites.follow(&mut self.lines, loc),
                 Statement::Instruction(instruction) => {
@@ -191,6 +220,7 @@ impl<'s> Lowerer<'s, '_> {
                 self.go_on();
                 Ok(())
             }
+            "add" => self.take_depot_address(instruction).unwrap_or_else(|| self.arithmetic(instruction)),
             _ => self.arithmetic(instruction),
         }
     }

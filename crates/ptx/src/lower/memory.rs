@@ -130,7 +130,10 @@ impl<'s> Lowerer<'s, '_> {
 
     fn place(&mut self, operand: &'s Operand<'s>, space: Space) -> Lowered<Value> {
         match operand {
-            Operand::Address(parts) if parts.len() == 1 => self.pointer(&parts[0], space),
+            Operand::Address(parts) if parts.len() == 1 => {
+                let own = if let Operand::Name(name) = &parts[0] { self.in_depot(name) } else { None };
+                own.map_or_else(|| self.pointer(&parts[0], space), Ok)
+            }
             _ => Ok(self.element(operand)?.0),
         }
     }

@@ -5,12 +5,15 @@
 
 mod arithmetic;
 mod call;
+mod depot;
 mod function;
+mod locals;
 mod memory;
 mod operands;
 mod params;
 mod sampling;
 mod sites;
+mod source_types;
 mod special;
 mod sync;
 mod usage;
@@ -21,6 +24,7 @@ use rustc_hash::FxHashMap;
 use warptape_ir::*;
 
 use self::sites::Sites;
+use self::source_types::element_of;
 use crate::names::variable_name;
 use crate::syntax::{At, Declaration, Instruction, StateSpace, Symbol};
 use crate::{Error, GRID_WORKSPACE, KernelInfo, Ptx, Sources, parse};
@@ -170,6 +174,10 @@ impl Linker<'_> {
             _ => return Err(Fault::Gap(format!("`{name}`, a thread's variable outside any function"))),
         };
         let is_literal = name.starts_with("$str") || name.starts_with("__unnamed_");
+        let entry = self.sites.dwarf.by_symbol.get(&from.name);
+        let source = entry.map(|&entry| self.sites.variable(entry, None, None));
+        let debug = &self.sites.debug;
+        let ty = source.and_then(|source| debug.vars[source].ty);
         let id = self.variables.push(Variable {
             name: if is_literal { "".into() } else { name },
             symbol: from.name.as_str().into(),
@@ -177,11 +185,11 @@ impl Linker<'_> {
             size: if is_dynamic { 0 } else { from.size },
             is_dynamic,
             align: from.align,
-            element: declared_element(from),
+            element: ty.map_or(declared_element(from), |ty| element_of(&debug.types, ty)),
             read_only: is_literal || space == Space::Constant,
             initial: from.initial[..].into(),
             pointers: Vec::new(),
-            source: None,
+            source,
         });
         self.dynamic = self.dynamic.or(is_dynamic.then_some(id));
         self.variable_ids.insert(from.at, id);

@@ -5,6 +5,7 @@
 use smallvec::SmallVec;
 use warptape_ir::*;
 
+use super::depot::DEPOT;
 use super::function::Lowerer;
 use super::{BYTES, Fault, Lowered, broken, declared_element};
 use crate::syntax::{Declaration, Name, Operand, StateSpace, Symbol, routine_address};
@@ -74,8 +75,13 @@ impl<'s> Lowerer<'s, '_> {
         self.in_entry(Op::SlotAddr(slot))
     }
 
-    /// A slot that the debugger knows by its name in the PTX.
+    /// A slot that the debugger knows by the source variable that it is, or else by its name in the PTX.
     fn listed_slot(&mut self, name: &str, declaration: &Declaration, size: u64) -> Value {
+        let element = Element { size: size.max(1), scalar: None };
+        if let Some(&[(0, var)]) = self.locals.in_memory.get(name).map(Vec::as_slice) {
+            let name = self.linker.sites.debug.vars[var].name.clone();
+            return self.new_slot(&name, size, element, Some(var));
+        }
         let sites = &mut self.linker.sites;
         let source = sites.debug.vars.push(SourceVar {
             name: name.into(),
@@ -84,7 +90,7 @@ impl<'s> Lowerer<'s, '_> {
             declared: Some(sites.in_listing(declaration.at)),
             param: None,
         });
-        self.new_slot(name, size, Element { size: size.max(1), scalar: None }, Some(source))
+        self.new_slot(name, size, element, Some(source))
     }
 
     fn cell(&mut self, register: &Declaration, name: &'s str, part: u32) -> Value {
@@ -96,6 +102,7 @@ impl<'s> Lowerer<'s, '_> {
             true => self.listed_slot(name, register, size),
             false => self.listed_slot(&format!("{name}.{part}"), register, size),
         };
+        self.start_unset(name, address, stored(register.ty.ty));
         self.homes.insert((register.at, name, part), address);
         address
     }
@@ -113,7 +120,7 @@ impl<'s> Lowerer<'s, '_> {
             StateSpace::Param if is_own => self.listed_slot(name, declaration, declaration.size),
             StateSpace::Local if is_own => {
                 // The compiler puts all of a function's arrays in one.
-                let name = if name.starts_with("__local_depot") { "" } else { name };
+                let name = if name.starts_with(DEPOT) { "" } else { name };
                 self.new_slot(name, declaration.size, element, None)
             }
             _ if declaration.range.is_some() => {
@@ -166,11 +173,13 @@ impl<'s> Lowerer<'s, '_> {
         self.fit(value, false, ty)
     }
 
-    pub fn store_cell(&mut self, address: Value, held: Type, mut value: Value, signed: bool) {
+    /// Gives what it has stored.
+    pub fn store_cell(&mut self, address: Value, held: Type, mut value: Value, signed: bool) -> Value {
         if self.code.type_of(value).bits() != stored(held).bits() {
             value = self.fit(value, signed, stored(held));
         }
         self.code.emit(Op::Store(OWN), &[address, value], &[]);
+        value
     }
 
     /// The part of a register that a name with its suffix selects.
@@ -228,7 +237,8 @@ impl<'s> Lowerer<'s, '_> {
             Part::Of(register, name, _) if !fits(register, ty) => misfit(register, name, ty),
             Part::Of(register, name, part) => {
                 let address = self.cell(register, name, part);
-                self.store_cell(address, register.ty.ty, value, signed);
+                let value = self.store_cell(address, register.ty.ty, value, signed);
+                self.tell_tenants(name, value);
                 Ok(())
             }
         }

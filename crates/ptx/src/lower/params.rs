@@ -1,11 +1,12 @@
 //! A kernel's parameters, with the names and types that PTX has lost.
 //!
-//! Types come from the mangled symbol, and else from the source's text or from how a parameter is used. Names
-//! come from the source's text.
+//! Both come from DWARF where there is any. Otherwise types come from the mangled symbol, the source's text or how
+//! a parameter is used, and names from the source's text.
 
 use warptape_ir::*;
 
 use super::function::Lowerer;
+use super::source_types::element_of;
 use super::{BYTES, Lowered};
 use crate::names::{parameter_types, split_list};
 use crate::syntax::Declaration;
@@ -108,7 +109,12 @@ impl<'s> Lowerer<'s, '_> {
         name.strip_prefix(&self.routine.symbol).and_then(|rest| rest.strip_prefix('_')).unwrap_or(&param.name)
     }
 
-    fn describe(&self, param: &'s Declaration, Written { ty, name }: Written) -> Param {
+    fn describe(
+        &self,
+        param: &'s Declaration,
+        Written { ty, name }: Written,
+        exact: Option<Element>,
+    ) -> Param {
         let mut type_name = bare(&ty);
         let (pointee, scalar) =
             (type_name.strip_suffix(['*', '&']), element_named(&type_name).and_then(|one| one.scalar));
@@ -117,12 +123,12 @@ impl<'s> Lowerer<'s, '_> {
             && ty.split('*').next().is_some_and(|first| first.split_whitespace().any(|word| word == "const"));
         let kind = match param.ty.ty {
             _ if !param.is_scalar() => ParamKind::Struct { size: param.size },
-            Type::I64 if param.is_pointer || pointee.is_some() || is_used_as_pointer => {
+            Type::I64 if param.is_pointer || exact.is_some() || pointee.is_some() || is_used_as_pointer => {
                 let named = pointee.and_then(|pointee| match pointee.ends_with('*') {
                     true => Some(Element { size: 8, scalar: None }),
                     false => element_named(pointee),
                 });
-                let element = named.or(self.usage.element(&param.name)).unwrap_or(BYTES);
+                let element = exact.or(named).or(self.usage.element(&param.name)).unwrap_or(BYTES);
                 ParamKind::Pointer { space: Space::Global, element, is_const }
             }
             held => {
@@ -153,8 +159,18 @@ impl<'s> Lowerer<'s, '_> {
         written.resize_with(params.len(), Written::default);
         let mangled = parameter_types(&self.routine.symbol).filter(|all| all.len() == params.len());
         written.iter_mut().zip(mangled.into_iter().flatten()).for_each(|(written, ty)| written.ty = ty);
-        for (param, written) in params.iter().zip(written) {
-            let description = self.describe(param, written);
+        let vars =
+            Some(self.locals.params.clone()).filter(|all| all.len() == params.len()).unwrap_or_default();
+        for (position, (param, mut written)) in params.iter().zip(written).enumerate() {
+            let (debug, mut pointee) = (&self.linker.sites.debug, None);
+            if let Some(var) = vars.get(position).map(|&var| &debug.vars[var]) {
+                written.name = var.name.to_string();
+                if let Some(ty) = var.ty.map(|ty| &debug.types[ty]) {
+                    written.ty = if written.ty.is_empty() { ty.name.to_string() } else { written.ty };
+                    pointee = if let Shape::Pointer { to, .. } = ty.shape { to } else { None };
+                }
+            }
+            let description = self.describe(param, written, pointee.map(|ty| element_of(&debug.types, ty)));
             let ty = if let ParamKind::Scalars { ty, .. } = description.kind { ty } else { Type::Ptr };
             described.push(description);
             let value = self.code.add_param(Function::ENTRY, ty);

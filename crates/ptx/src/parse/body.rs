@@ -64,7 +64,8 @@ impl<'a> Parser<'a> {
     }
 
     fn loc(&mut self) -> Parsed<Loc<'a>> {
-        let mut loc = Loc { place: self.place()?, function: None, inlined_at: None };
+        let text = self.lexer.rest_of_line();
+        let mut loc = Loc { place: self.place()?, function: None, inlined_at: None, text };
         while self.eat(",") {
             if self.eat("function_name") {
                 loc.function = Some((self.label_or_section()?, self.offset()?));

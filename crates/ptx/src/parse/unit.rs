@@ -44,6 +44,7 @@ impl Reader<'_> {
         }
         if parser.eat(".target") {
             let names = parser.list(Parser::name)?;
+            self.unit.is_debug |= names.contains(&"debug");
             let number = |name: &str| name.rsplit('_').next()?.trim_end_matches(['a', 'f']).parse().ok();
             self.unit.target = names.into_iter().find_map(number).unwrap_or(self.unit.target);
         } else if parser.eat(".address_size") {
