@@ -10,15 +10,15 @@ static void count(uint32_t tile, uint64_t thread, const wt_instruction *load, wt
 
 static void complete(const wt_kernel *kernel, wt_state *state, void *data) {
     uint64_t (*sums)[WT_MAX_TILES] = data;
-    for (size_t id = 0; id < kernel->instruction_count; id++)
+    for (size_t id = 0; id < kernel->instruction_count + kernel->part_count; id++)
         for (int tile = 0; tile < WT_MAX_TILES; tile++)
             if (sums[id][tile]) wt->add(state, &kernel->instructions[id], "loads", sums[id][tile]);
     free(sums);
 }
 
 static void build(const wt_kernel *kernel, wt_state *state, void *data) {
-    uint64_t (*sums)[WT_MAX_TILES] = calloc(kernel->instruction_count, sizeof *sums);
-    for (size_t id = 0; id < kernel->instruction_count; id++) {
+    uint64_t (*sums)[WT_MAX_TILES] = calloc(kernel->instruction_count + kernel->part_count, sizeof *sums);
+    for (size_t id = 0; id < kernel->instruction_count + kernel->part_count; id++) {
         const wt_instruction *instruction = &kernel->instructions[id];
         if (instruction->access_count > 0 && instruction->accesses[0].kind == WT_LOAD)
             wt->on_before(state, instruction, count, sums[id]);

@@ -2,21 +2,21 @@
 
 use std::collections::HashMap;
 
-use warptape::tools::{AccessKind, Instruction, PerTile, Tool, Tools};
+use warptape::tools::{AccessKind, PerTile, Tool, Tools};
 use warptape::{Options, Tape};
 
 fn loads() -> Tool {
     Tool::new("loads", |kernel, on| {
         let sums = PerTile::<HashMap<usize, u64>>::default();
         let tiles = sums.clone();
-        let is_load = |it: &&Instruction| it.accesses.first().is_some_and(|it| it.kind == AccessKind::Load);
-        on.before(kernel.instructions().iter().filter(is_load), move |thread, load| {
+        let chosen = kernel.accessors().filter(|it| it.accesses[0].kind == AccessKind::Load);
+        on.before(chosen, move |thread, load| {
             *tiles.of(thread).entry(load.id).or_default() += u64::from(thread.enabled().count_ones());
             Ok(())
         });
         on.kernel_complete(move |kernel, _, report| {
             for (id, lanes) in sums.take().flatten() {
-                report.add(&kernel.instructions()[id].location, "loads", lanes);
+                report.add(&kernel.instruction(id).ok_or("no such instruction")?.location, "loads", lanes);
             }
             Ok(())
         });

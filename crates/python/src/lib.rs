@@ -5,6 +5,7 @@ mod build;
 mod journal;
 mod launch;
 mod tape;
+mod tools;
 mod work;
 
 use std::ffi::OsString;
@@ -27,6 +28,7 @@ mod _native {
         launch::{Launch, Operand, Run},
         main,
         tape::{Tape, merge, render},
+        tools::{LaunchState, ThreadState, Tools},
         work::Options,
     };
 

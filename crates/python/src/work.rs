@@ -51,6 +51,10 @@ impl Options {
         let options = rtol.into_iter().fold(options.suppress(suppress), warptape::Options::rtol);
         Ok(Self(source.into_iter().fold(options, warptape::Options::source)))
     }
+
+    fn with_tools(&self, tools: &crate::tools::Tools) -> Self {
+        Self(self.0.clone().tools(&tools.inner))
+    }
 }
 
 impl Options {
@@ -67,7 +71,8 @@ impl Options {
                 let (running, ended) = mpsc::channel::<()>();
                 let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
                     let _running = running;
-                    work(&options)
+                    // Python keeps its state for this thread, and need not make it anew for each callback of a tool.
+                    Python::attach(|py| py.detach(|| work(&options)))
                 })?;
                 let mut signalled = Ok(());
                 while signalled.is_ok() && ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {

@@ -37,7 +37,8 @@ impl Counts {
         self.of(block.instructions.start, 0)
     }
 
-    /// How often the block was left for one of its successors, given by its place among them.
+    /// How often the block was left for one of its successors, given by its place among them. The place after
+    /// the last is for the lanes that a guarded return ends.
     pub fn way(&self, block: &Block, successor: usize) -> Count {
         let counter = self.ways.get(block.id).and_then(|ways| ways.get(successor));
         counter.map_or_else(Count::default, |&counter| self.values[counter])

@@ -96,6 +96,8 @@ pub struct Instruction {
     pub opcode: Arc<str>,
     /// Where the source has it, if that is known.
     pub location: Option<Location>,
+    /// Where the PTX has it.
+    pub listing: Option<Location>,
     /// What it reads. A vector is one operand for each component.
     pub operands: Vec<Operand>,
     /// What it gives.
@@ -106,6 +108,8 @@ pub struct Instruction {
     pub operations: Operations,
     /// Whether a predicate can switch its effect off; see [`Thread::enabled`](crate::Thread::enabled).
     pub is_guarded: bool,
+    /// Whether it jumps, branches, returns, or calls a function that is no built-in.
+    pub is_branch: bool,
     /// Whether lanes can end here.
     pub ends_thread: bool,
 }

@@ -9,7 +9,6 @@
 mod counts;
 mod kernel;
 mod launch;
-mod operations;
 mod render;
 mod report;
 mod session;

@@ -7,9 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from . import _native
-from ._errors import Error, FileError, UnsupportedError, UsageError
+from ._errors import Error, FileError, ToolError, UnsupportedError, UsageError
 
 if TYPE_CHECKING:
+    from . import tools
     from ._arguments import Local, Uninitialized
     from ._launch import Launch, Memory, Run
     from ._model import Buffer, Event, Kernel, Program, Reference, Site
@@ -46,17 +47,21 @@ __all__ = [
     "Run",
     "Site",
     "Tape",
+    "ToolError",
     "Uninitialized",
     "Unsupported",
     "UnsupportedError",
     "UsageError",
     "Verdict",
     "open",
+    "tools",
 ]
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "tools":
+            return import_module(".tools", __name__)
         for module, names in _LAZY.items():
             if name in names:
                 return getattr(import_module(f".{module}", __name__), name)

@@ -15,3 +15,7 @@ class UsageError(Error, ValueError):
 
 class UnsupportedError(Error):
     """Something that warptape cannot do, or that the tape does not hold."""
+
+
+class ToolError(Error):
+    """A tool has failed. Where it is in Python, its exception is the cause."""

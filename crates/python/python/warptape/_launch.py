@@ -14,6 +14,7 @@ from ._arguments import Layout, Size, convert, natural, sizes
 from ._errors import UnsupportedError, UsageError
 from ._results import Report, Verdict, verdict
 from ._show import Listing, html_table, html_text, text_table
+from .tools import Results, Tool, _analyse
 
 
 def _dtype(element: str | None) -> np.dtype[Any]:
@@ -222,6 +223,13 @@ class Launch:
         return verdict(
             *self._native.replay(_native.Options(rtol=rtol, atol=atol, threads=threads, source=source))
         )
+
+    def analyse(
+        self, *tools: Tool, checks: str = "none", threads: int = 0, source: str | None = None
+    ) -> Results:
+        """Runs it under the tools, as `Tape.analyse` does."""
+        options = _native.Options(checks=checks, threads=threads, source=source)
+        return _analyse(tools, options, lambda options: Report(*self._native.run(options).report()))
 
     def save(self, path: str | PathLike[str], format: Literal["tape", "ocelot"] = "tape") -> None:
         """Writes it as a file that needs nothing else, for the command or for GPU Ocelot."""

@@ -14,6 +14,7 @@ from ._launch import Launch
 from ._model import Buffer, Event, Kernel, Program, entity
 from ._results import Report, Verdict, verdict
 from ._show import Listing, html_text
+from .tools import Results, Tool, _analyse
 
 # Enough to keep a small cluster busy. Each one compiles its kernels anew.
 DEFAULT_SHARDS = 16
@@ -116,6 +117,13 @@ class Tape:
         """Runs every launch again on the emulator, and compares its results with the recorded ones."""
         options = _native.Options(rtol=rtol, atol=atol, threads=threads, source=source)
         return Listing(verdict(*parts) for parts in self._native.replay(options))
+
+    def analyse(
+        self, *tools: Tool, checks: str = "none", threads: int = 0, source: str | None = None
+    ) -> Results:
+        """Runs every launch under the tools: functions, or what would follow `--tool`. See `warptape.tools`."""
+        options = _native.Options(checks=checks, threads=threads, source=source)
+        return _analyse(tools, options, lambda options: Report(*self._native.check(options, None)))
 
     def __repr__(self) -> str:
         return f"<Tape {str(self.path)!r} of {' '.join(self.command)!r}>"

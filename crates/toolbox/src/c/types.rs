@@ -38,6 +38,8 @@ structs! {
         file: *const c_char,
         line: u32,
         column: u32,
+        /// Its line in the PTX, or 0.
+        listing_line: u32,
         operands: *const wt_operand,
         operand_count: usize,
         results: *const wt_operand,
@@ -50,6 +52,7 @@ structs! {
         float_operations: u32,
         double_operations: u32,
         is_guarded: bool,
+        is_branch: bool,
         ends_thread: bool,
     }
     struct wt_block {
@@ -160,6 +163,7 @@ impl Pool {
             file,
             line,
             column,
+            listing_line: it.listing.as_ref().map_or(0, |at| at.line),
             operands: self.operands(&it.operands),
             operand_count: it.operands.len(),
             results: self.operands(&it.results),
@@ -171,6 +175,7 @@ impl Pool {
             float_operations: it.operations.float,
             double_operations: it.operations.double,
             is_guarded: it.is_guarded,
+            is_branch: it.is_branch,
             ends_thread: it.ends_thread,
         }
     }

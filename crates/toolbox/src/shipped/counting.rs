@@ -1,6 +1,6 @@
 //! The tools that need only the engine's counters.
 
-use warptape_tools::{Counts, Instruction, Kernel, Operations, Report, Result, Tool};
+use warptape_tools::{Block, Counts, Instruction, Kernel, Operations, Report, Result, Tool};
 
 use crate::options::Options;
 
@@ -45,12 +45,9 @@ pub fn imix(_: &mut Options) -> Result<Tool> {
 }
 
 fn kind(instruction: &Instruction) -> &'static str {
-    let name = instruction.opcode.split('.').next().unwrap_or_default();
     match instruction.operations {
         _ if !instruction.accesses.is_empty() => "memory",
-        _ if instruction.ends_thread || ["br", "switch", "ret", "bra", "brx", "call"].contains(&name) => {
-            "control"
-        }
+        _ if instruction.is_branch => "control",
         operations if floats(operations) > 0 => "float",
         operations if operations.integer > 0 => "integer",
         _ => "other",
@@ -72,6 +69,11 @@ pub fn ops(_: &mut Options) -> Result<Tool> {
     }))
 }
 
+/// Its successors, and one more if lanes may end there.
+pub fn ways_out(kernel: &Kernel, block: &Block) -> usize {
+    block.successors.len() + usize::from(kernel.instructions()[block.instructions.end - 1].ends_thread)
+}
+
 pub fn divergence(_: &mut Options) -> Result<Tool> {
     Ok(Tool::new("divergence", |_, on| {
         on.count_branches();
@@ -84,10 +86,10 @@ pub fn divergence(_: &mut Options) -> Result<Tool> {
                 report.add(at, "instructions", count.threads);
                 report.add(at, "lanes", count.lanes);
                 // One that has no place is the compiler's own, and sorts lanes that a real branch has split.
-                if instruction.id + 1 == block.instructions.end && block.successors.len() > 1 && at.is_some()
+                if instruction.id + 1 == block.instructions.end && ways_out(kernel, block) > 1 && at.is_some()
                 {
                     let ways: u64 =
-                        (0..block.successors.len()).map(|way| counts.way(block, way).threads).sum();
+                        (0..ways_out(kernel, block)).map(|way| counts.way(block, way).threads).sum();
                     report.add(at, "branches", count.threads);
                     report.add(at, "splits", ways.saturating_sub(count.threads));
                 }

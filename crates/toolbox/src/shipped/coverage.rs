@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use warptape_tools::{Counts, Kernel, Report, Result, Tool, ToolResult};
 
+use super::counting::ways_out;
 use super::lcov;
 use crate::options::Options;
 
@@ -69,7 +70,7 @@ fn add(kernel: &Kernel, counts: &Counts, report: &mut Report) {
         // A `switch` may be the compiler's own, with ways that no lane can take.
         let last = &kernel.instructions()[block.instructions.end - 1];
         if let Some(at) =
-            last.location.as_ref().filter(|_| block.successors.len() == 2 && &*last.opcode != "switch")
+            last.location.as_ref().filter(|_| ways_out(kernel, block) == 2 && &*last.opcode != "switch")
         {
             let lanes = [0, 1].map(|way| counts.way(block, way).lanes);
             let branch = Branch { file: at.source.name.to_string(), line: at.line, column: at.column, lanes };

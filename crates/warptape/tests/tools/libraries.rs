@@ -100,4 +100,10 @@ fn the_examples_agree_with_each_other_and_with_the_manual() {
     let loads = results.tools.pop().unwrap().total("loads");
     assert!(loads > 0 && results.tools[0].total("loads") == loads);
     assert_eq!(example::analyse(&tape).unwrap(), results.text());
+    for language in ["c", "rs", "py"] {
+        assert!(
+            read("docs/writing-tools.md").contains(&read(&format!("examples/tools/loads.{language}"))),
+            "{language}"
+        );
+    }
 }

@@ -1,6 +1,7 @@
 //! Tools, through the public API.
 
 mod callbacks;
+mod cuda;
 mod libraries;
 mod shipped;
 

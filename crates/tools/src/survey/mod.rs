@@ -3,22 +3,26 @@
 //! An instruction is the first *run* of steps that share a site. It may go on through blocks of its own, for a
 //! predicate or a built-in's loop, up to the block where all its ways join again.
 
+mod accesses;
+mod operations;
+mod values;
+
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use warptape_ir::cfg::{self, Graph};
 use warptape_ir::{
-    self as ir, Arena, AtomicOp, BlockId, Dialect, FileId, Function, Inst, Module, Op, Pure, SiteId,
-    SourceVarId, Terminator, ValidModule, Value, ValueKind,
+    self as ir, Arena, BlockId, Dialect, FileId, Function, Inst, Module, Op, SiteId, SourceVarId, Terminator,
+    ValidModule, Value, ValueKind,
 };
 use warptape_passes::flatten;
 
-use crate::{
-    Access, AccessKind, Block, Instruction, Kernel, Language, Location, Operand, Source, Space, Type,
-};
+use self::accesses::{accesses, places};
+use self::values::{mark_registers, predicates, tokens, type_of};
+use crate::{Block, Instruction, Kernel, Language, Location, Operand, Source, Type};
 
 /// Just before a step of a block, or before the block's end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,7 +53,7 @@ pub struct Survey {
     pub kernel: Arc<Kernel>,
     /// By the instruction's id.
     pub anchors: Vec<Anchor>,
-    /// For each of the user's blocks, the block whose end leaves it, and where that goes for each successor.
+    /// For each of the user's blocks, the block whose end leaves it, and where that goes for each of its ways.
     pub exits: Vec<(BlockId, Vec<BlockId>)>,
 }
 
@@ -72,39 +76,6 @@ pub fn survey(module: &ValidModule, name: &str) -> Option<Survey> {
     Some(Survey { flat, kernel: Arc::new(kernel), anchors, exits })
 }
 
-/// Flattening leaves no trace of a register being read, so each read gets a hook that names its variable. Weaving
-/// takes them out again.
-fn mark_registers(module: &ValidModule) -> Option<ValidModule> {
-    let mut module = module.clone().into_inner();
-    for Function { blocks, slots, .. } in module.functions.values_mut() {
-        let address = |inst: &Inst| match inst.op {
-            Op::SlotAddr(slot) => Some((inst.results[0], slots[slot].source?)),
-            _ => None,
-        };
-        let registers: FxHashMap<_, _> =
-            blocks.values().flat_map(|block| &block.insts).filter_map(address).collect();
-        for block in blocks.values_mut() {
-            let with_mark = |inst: Inst| {
-                let var = inst
-                    .args
-                    .first()
-                    .filter(|_| matches!(inst.op, Op::Load(_)))
-                    .and_then(|at| registers.get(at));
-                let mark = var.map(|var| Inst {
-                    op: Op::Hook(var.0),
-                    args: inst.results.clone(),
-                    results: Default::default(),
-                    site: inst.site,
-                });
-                [Some(inst), mark]
-            };
-            block.insts =
-                std::mem::take(&mut block.insts).into_iter().flat_map(with_mark).flatten().collect();
-        }
-    }
-    ir::validate(module).ok()
-}
-
 /// Steps of one block that share a site. One that reaches past the last step includes the block's end.
 #[derive(Clone)]
 struct Run {
@@ -125,6 +96,7 @@ struct Surveyor<'m> {
     ranks: Arena<BlockId, usize>,
     sources: Arena<FileId, Arc<Source>>,
     tokens: FxHashSet<Value>,
+    predicates: FxHashSet<SourceVarId>,
     uses: Arena<Value, u32>,
     sites_seen: FxHashSet<SiteId>,
     /// The user's block that each block is part of.
@@ -156,6 +128,7 @@ impl<'m> Surveyor<'m> {
             ranks,
             sources: module.debug.files.values().map(source).collect(),
             tokens: tokens(function),
+            predicates: predicates(function),
             uses,
             sites_seen: FxHashSet::default(),
             owners: Arena::filled(function.blocks.len(), None),
@@ -190,7 +163,10 @@ impl<'m> Surveyor<'m> {
         for (block, last) in blocks.iter_mut().zip(lasts) {
             let (mut seen, edges) = (FxHashSet::default(), self.function.blocks[last].end.edges());
             let targets = edges.iter().map(|edge| edge.to).filter(|&to| seen.insert(to));
-            let (targets, successors) = targets.filter_map(|to| Some((to, self.next_owner(to)?))).unzip();
+            let (onward, ending): (Vec<_>, Vec<_>) =
+                targets.map(|to| (to, self.next_owner(to))).partition(|way| way.1.is_some());
+            let successors = onward.iter().filter_map(|way| way.1).collect();
+            let targets = onward.iter().chain(ending.first()).map(|way| way.0).collect();
             block.successors = successors;
             exits.push((last, targets));
         }
@@ -290,8 +266,11 @@ impl<'m> Surveyor<'m> {
     }
 
     fn location(&self, site: SiteId) -> Option<Location> {
-        let at = self.module.debug.chain(site).find_map(|site| site.position)?;
-        Some(Location { source: self.sources[at.file].clone(), line: at.line, column: at.column })
+        self.module.debug.chain(site).find_map(|site| site.position).map(|at| self.located(at))
+    }
+
+    fn located(&self, at: ir::Position) -> Location {
+        Location { source: self.sources[at.file].clone(), line: at.line, column: at.column }
     }
 
     /// The blocks that belong to the instruction that starts with `head`, and the one in which they join.
@@ -354,7 +333,9 @@ impl<'m> Surveyor<'m> {
             if Some(run.block) != join {
                 let is_direct = Some(run.block) == guarded.map(|guarded| guarded.0)
                     || run.block == head.block && guarded.is_none();
-                own.extend(self.steps(run).iter().filter(|step| is_direct && is_early(step)));
+                own.extend(
+                    self.steps(run).iter().filter(|step| is_direct && self.is_access(step) && is_early(step)),
+                );
                 self.add_parts(run, |step| !(is_direct && is_early(step)), place);
             }
         }
@@ -363,15 +344,24 @@ impl<'m> Surveyor<'m> {
         let results = self.results(&runs, &steps, &inside, join);
         let mut instruction = self.described(head.site, &own, place);
         let operand = |&(value, var): &Held| Operand {
-            ty: type_of(self.function.type_of(value)),
+            ty: if var.is_some_and(|var| self.predicates.contains(&var)) {
+                Type::I1
+            } else {
+                type_of(self.function.type_of(value))
+            },
             name: var.map(|var| self.module.debug.vars[var].name.clone()),
         };
         instruction.operands = operands.iter().map(operand).collect();
         instruction.results = results.iter().map(operand).collect();
-        instruction.operations =
-            crate::operations::count(self.language, &instruction.opcode, self.function, &steps);
+        instruction.operations = operations::count(self.language, &instruction.opcode, self.function, &steps);
         instruction.is_guarded = guarded.is_some();
         instruction.ends_thread = self.ends_thread(head);
+        instruction.is_branch = match self.language {
+            Language::Cuda => {
+                ["bra", "brx", "call", "ret", "exit", "trap"].contains(&family(&instruction.opcode))
+            }
+            Language::OpenCl => self.terminator(head).is_some() && join.is_none(),
+        };
         let anchor = Anchor {
             site: head.site,
             before: Point { block: head.block, at: head.steps.start },
@@ -380,7 +370,7 @@ impl<'m> Surveyor<'m> {
             prelude,
             guard: guarded.map(|guarded| guarded.1),
             operands: operands.iter().map(|held| held.0).collect(),
-            places: own.iter().flat_map(|step| places(step)).take(instruction.accesses.len()).collect(),
+            places: own.iter().flat_map(|step| places(step)).collect(),
             results: results.iter().map(|held| held.0).collect(),
         };
         self.found.push((instruction, anchor));
@@ -406,102 +396,30 @@ impl<'m> Surveyor<'m> {
         own.chain([end]).any(|end| end.edges().is_empty())
     }
 
-    fn operands(&self, runs: &[Run], steps: &[&Inst], inside: &FxHashSet<Value>) -> Vec<Held> {
-        let is_outer = |held: &Held| !inside.contains(&held.0) && !self.tokens.contains(&held.0);
-        if self.language == Language::Cuda {
-            let read = |step: &&Inst| match step.op {
-                Op::Hook(var) => Some((step.args[0], Some(SourceVarId(var)))),
-                _ => None,
-            };
-            return steps.iter().filter_map(read).filter(is_outer).collect();
-        }
-        let work: Vec<_> = steps.iter().filter(|step| self.is_users(step)).collect();
-        let ends = runs.iter().filter_map(|run| self.terminator(run)).flat_map(Terminator::operands);
-        let read = work.iter().flat_map(|step| &step.args).chain(ends).map(|&value| (value, None));
-        let mut operands: Vec<Held> = read.filter(is_outer).collect();
-        // Where it became different steps, constants and repeats are those of the expansion.
-        if work.iter().any(|step| step.op != work[0].op) {
-            let mut seen = FxHashSet::default();
-            operands.retain(|&(value, _)| self.function.constant(value).is_none() && seen.insert(value));
-        }
-        if &*self.module.debug.sites[runs[0].site].opcode == "getelementptr" {
-            operands.sort_by_key(|held| self.function.type_of(held.0) != ir::Type::Ptr);
-        }
-        operands
-    }
-
-    fn is_users(&self, step: &Inst) -> bool {
-        let is_token = step.results.first().is_some_and(|result| self.tokens.contains(result));
-        !is_token && !matches!(step.op, Op::Bind { .. } | Op::Declare(_))
-    }
-
-    fn results(&self, runs: &[Run], steps: &[&Inst], inside: &[Value], join: Option<BlockId>) -> Vec<Held> {
-        let ends = || runs.iter().filter_map(|run| self.terminator(run));
-        let mut results: Vec<Held> = if self.language == Language::Cuda {
-            steps.iter().filter_map(|step| self.binding(step)).collect()
-        } else {
-            let mut own_uses = FxHashMap::<Value, u32>::default();
-            let passed = ends().flat_map(Terminator::edges).flat_map(|edge| &edge.args);
-            let read = steps.iter().flat_map(|step| &step.args).chain(ends().flat_map(Terminator::operands));
-            read.chain(passed).for_each(|&value| *own_uses.entry(value).or_default() += 1);
-            // A pointer is also read to find its object.
-            let found =
-                |value| steps.iter().filter(|step| step.op == Op::ObjectOf && step.args[0] == value).count();
-            let leaves = |&value: &Value| {
-                own_uses.get(&value).is_none_or(|&own| own < self.uses[value] || own as usize == found(value))
-            };
-            inside
-                .iter()
-                .copied()
-                .filter(leaves)
-                .filter(|value| !self.tokens.contains(value))
-                .map(|value| (value, None))
-                .collect()
-        };
-        let Some(join) = join else { return results };
-        // What its own blocks give can be seen only as a parameter of the join.
-        let inner = &runs[1..runs.len() - 1];
-        let is_inner = |value: &Value| {
-            let defines = |run: &Run| self.steps(run).iter().any(|step| step.results.contains(value));
-            inner.iter().any(|run| defines(run) || self.function.blocks[run.block].params.contains(value))
-        };
-        let edges = inner.iter().filter_map(|run| self.terminator(run)).flat_map(Terminator::edges);
-        let params = &self.function.blocks[join].params;
-        let joined: FxHashMap<_, _> =
-            edges.filter(|edge| edge.to == join).flat_map(|edge| edge.args.iter().zip(params)).collect();
-        results.retain_mut(|(value, _)| {
-            *value = joined.get(value).map_or(*value, |param| **param);
-            !is_inner(value)
-        });
-        results
-    }
-
     /// An instruction with nothing but its place and the accesses of `steps`.
     fn described(&self, site: SiteId, steps: &[&Inst], (block, offset): (usize, usize)) -> Instruction {
         let opcode = self.module.debug.sites[site].opcode.clone();
-        // How these read descriptors and texels is the emulator's own affair.
-        let is_texture = ["tex.", "tld4.", "txq.", "suld.", "sust.", "sured.", "suq."]
-            .iter()
-            .any(|name| opcode.starts_with(name));
-        let accesses = steps.iter().filter(|_| !is_texture).flat_map(|step| accesses(self.function, step));
+        let accesses = steps.iter().flat_map(|step| accesses(self.function, step));
         Instruction {
             id: 0,
             block,
             offset,
             opcode,
             location: self.location(site),
+            listing: self.module.debug.sites[site].listing.map(|at| self.located(at)),
             operands: Vec::new(),
             results: Vec::new(),
             accesses: accesses.collect(),
             operations: Default::default(),
             is_guarded: false,
+            is_branch: false,
             ends_thread: false,
         }
     }
 
     fn add_parts(&mut self, run: &Run, chosen: impl Fn(&Inst) -> bool, place: (usize, usize)) {
         for (step, at) in self.steps(run).iter().zip(run.steps.clone()) {
-            if step.op.places() == 0 || !chosen(step) {
+            if !self.is_access(step) || !chosen(step) {
                 continue;
             }
             let (part, before) = (self.described(run.site, &[step], place), Point { block: run.block, at });
@@ -516,90 +434,12 @@ impl<'m> Surveyor<'m> {
                 places: places(step).collect(),
                 results: Vec::new(),
             };
-            if !part.accesses.is_empty() && !part.opcode.is_empty() {
-                self.parts.push((part, anchor));
-            }
+            self.parts.push((part, anchor));
         }
     }
 }
 
-/// The values that only name the objects of accesses.
-fn tokens(function: &Function) -> FxHashSet<Value> {
-    let (mut work, mut sources) = (Vec::new(), FxHashMap::<Value, Vec<Value>>::default());
-    for block in function.blocks.values() {
-        for inst in &block.insts {
-            work.extend((0..inst.op.places()).map(|place| inst.args[2 * place + 1]));
-            if inst.op == Op::Pure(Pure::Select) {
-                sources.insert(inst.results[0], inst.args[1..].to_vec());
-            }
-        }
-        for edge in block.end.edges() {
-            let passed = function.blocks[edge.to].params.iter().zip(&edge.args);
-            passed.for_each(|(&param, &arg)| sources.entry(param).or_default().push(arg));
-        }
-    }
-    let mut tokens = FxHashSet::default();
-    while let Some(value) = work.pop() {
-        if tokens.insert(value) {
-            work.extend(sources.remove(&value).unwrap_or_default());
-        }
-    }
-    tokens
-}
-
-/// In the order of [`accesses`].
-fn places(step: &Inst) -> impl Iterator<Item = (Value, Option<Value>)> {
-    let length = step.args.last().copied().filter(|_| matches!(step.op, Op::Copy { .. } | Op::Fill(_)));
-    (0..step.op.places()).rev().map(move |place| (step.args[2 * place], length))
-}
-
-fn accesses(function: &Function, step: &Inst) -> Vec<Access> {
-    let size =
-        |values: &[Value]| Some(values.iter().map(|&value| u64::from(function.type_of(value).bytes())).sum());
-    let length = || function.constant(*step.args.last()?);
-    let access = |kind, space, bytes| Access { kind, space: space_of(space), bytes };
-    match step.op {
-        Op::Load(load) => vec![access(AccessKind::Load, load.space, size(&step.results))],
-        Op::Store(store) => vec![access(AccessKind::Store, store.space, size(&step.args[2..]))],
-        Op::Fill(fill) => vec![access(AccessKind::Store, fill.space, length())],
-        Op::Copy { to, from } => {
-            vec![
-                access(AccessKind::Load, from.space, length()),
-                access(AccessKind::Store, to.space, length()),
-            ]
-        }
-        Op::Atomic(atomic) => {
-            let kind = match atomic.op {
-                AtomicOp::Load => AccessKind::Load,
-                AtomicOp::Store => AccessKind::Store,
-                _ => AccessKind::Atomic,
-            };
-            vec![access(kind, atomic.space, Some(atomic.ty.bytes().into()))]
-        }
-        _ => Vec::new(),
-    }
-}
-
-fn space_of(space: ir::Space) -> Space {
-    match space {
-        ir::Space::Private => Space::Private,
-        ir::Space::Local => Space::Shared,
-        ir::Space::Global => Space::Global,
-        ir::Space::Constant => Space::Constant,
-        ir::Space::Generic => Space::Generic,
-    }
-}
-
-fn type_of(ty: ir::Type) -> Type {
-    match ty {
-        ir::Type::I1 => Type::I1,
-        ir::Type::I8 => Type::I8,
-        ir::Type::I16 => Type::I16,
-        ir::Type::I32 => Type::I32,
-        ir::Type::I64 => Type::I64,
-        ir::Type::F16 => Type::F16,
-        ir::Type::F32 => Type::F32,
-        ir::Type::F64 => Type::F64,
-        ir::Type::Ptr => Type::Pointer,
-    }
+/// A PTX opcode without its modifiers.
+fn family(opcode: &str) -> &str {
+    opcode.split(['.', ' ']).next().unwrap_or_default()
 }

@@ -50,7 +50,7 @@ fn weight(op: Pure) -> u32 {
 
 /// By the opcode, since flushing, rounding and saturation take steps of their own here.
 fn of_ptx(opcode: &str) -> Operations {
-    let name = opcode.split('.').next().unwrap_or_default();
+    let name = super::family(opcode);
     let ty = opcode.rsplit('.').next().unwrap_or_default();
     let each = match name {
         "fma" | "mad" | "mad24" | "madc" | "sad" => 2,
