@@ -1,12 +1,14 @@
 //! Many lanes at a time give what each work-item gives alone: in any control flow, any shape of group and
-//! any instruction set, optimised or not, and however often the run is stopped and copied.
+//! any instruction set, optimised or not, and however often the run is stopped and copied. PoCL gives it too.
 
 use std::fmt::Write;
+use std::fs;
+use std::process::Command;
 use std::sync::Arc;
 
 use fastrand::Rng;
 use warptape_engine::{Fuel, Isa, Program, Run, Setup, Stop};
-use warptape_launch::Allocation;
+use warptape_launch::{Allocation, Geometry};
 use warptape_passes::{flatten, optimize};
 
 use crate::{compile, geometry, seeds, state};
@@ -94,7 +96,10 @@ impl Expr {
             Self::Input((ty, ..), index) => format!("read_{ty}(in, {})", index.source()),
             Self::Private(index) => format!("(ulong)p[{} % 3]", index.source()),
             Self::Binary(op, (ty, ..), args) => {
-                format!("(ulong)({ty})(({ty}){} {op} ({ty}){})", args[0].source(), args[1].source())
+                // A signed overflow would let PoCL's compiler do anything.
+                let wraps = ["+", "-", "*", "<<"].contains(op);
+                let made = if wraps { format!("u{}", ty.trim_start_matches('u')) } else { (*ty).to_owned() };
+                format!("(ulong)({ty})(({made}){} {op} ({made}){})", args[0].source(), args[1].source())
             }
             Self::Cast((ty, ..), value) => format!("(ulong)({ty}){}", value.source()),
             Self::Choice(args) => {
@@ -244,44 +249,73 @@ fn source(kernels: &[Vec<Stmt>]) -> String {
     text
 }
 
+fn random_geometry(r: &mut Rng) -> Geometry {
+    let shapes = [
+        ([2, 1], [256, 1]),
+        ([2, 2], [16, 4]),
+        ([37, 2], [3, 2]),
+        ([2, 1], [8, 8]),
+        ([3, 1], [1, 50]),
+        ([70, 1], [1, 1]),
+    ];
+    let (groups, local) = r.choice(shapes).unwrap();
+    geometry(groups, local)
+}
+
+/// The output of the kernel with this number, a work-item at a time.
+fn modelled(number: usize, body: &[Stmt], Geometry { global, local, .. }: Geometry, input: &[u8]) -> Vec<u8> {
+    let mut output = Vec::new();
+    for (y, x) in (0..global[1]).flat_map(|y| (0..global[0]).map(move |x| (y, x))) {
+        let ids = [x, y, x % u64::from(local[0]), y % u64::from(local[1]), x / u64::from(local[0])];
+        let mut model = Model {
+            ids,
+            input,
+            variables: [0, 1, 2, 3],
+            private: [4, 5, 6],
+            private_type: private_type(number),
+        };
+        let _ = model.run(body);
+        output
+            .extend(model.variables.iter().chain(&model.private).chain(&[0]).flat_map(|it| it.to_le_bytes()));
+    }
+    output
+}
+
+fn random_program(r: &mut Rng, kernels: usize) -> (Vec<Vec<Stmt>>, Vec<u8>) {
+    ((0..kernels).map(|_| Stmt::block(r, 3, false)).collect(), (0..INPUT).map(|_| r.u8(..)).collect())
+}
+
+#[test]
+fn single_work_items_agree_with_pocl() {
+    for seed in seeds(1) {
+        let (r, directory) = (&mut Rng::with_seed(seed), tempfile::tempdir().unwrap());
+        let (kernels, input) = random_program(r, 8);
+        let geometries: Vec<_> = kernels.iter().map(|_| random_geometry(r)).collect();
+        fs::write(directory.path().join("kernels.cl"), source(&kernels)).unwrap();
+        fs::write(directory.path().join("input"), &input).unwrap();
+        let launches = geometries.iter().enumerate().map(|(number, Geometry { global, local, .. })| {
+            format!("k{number},{},{},{},{}", global[0], global[1], local[0], local[1])
+        });
+        // The system's Python, which sees the distribution's packages.
+        let mut python = Command::new("/usr/bin/python3");
+        python.args(["-c", include_str!("pocl.py")]).args(launches).current_dir(&directory);
+        assert!(python.status().unwrap().success());
+        for (number, (body, geometry)) in kernels.iter().zip(geometries).enumerate() {
+            let real = fs::read(directory.path().join(format!("k{number}"))).unwrap();
+            assert!(real == modelled(number, body, geometry, &input), "seed {seed}:\n{}", Stmt::source(body));
+        }
+    }
+}
+
 #[test]
 fn lanes_agree_with_single_work_items() {
     for seed in seeds(4) {
         let r = &mut Rng::with_seed(seed);
-        let kernels: Vec<_> = (0..15).map(|_| Stmt::block(r, 3, false)).collect();
+        let (kernels, input) = random_program(r, 15);
         let module = compile(&source(&kernels));
-        let input: Vec<u8> = (0..INPUT).map(|_| r.u8(..)).collect();
         for (number, body) in kernels.iter().enumerate() {
-            let shapes = [
-                ([2, 1], [256, 1]),
-                ([2, 2], [16, 4]),
-                ([37, 2], [3, 2]),
-                ([2, 1], [8, 8]),
-                ([3, 1], [1, 50]),
-                ([70, 1], [1, 1]),
-            ];
-            let (groups, local) = r.choice(shapes).unwrap();
-            let (geometry, name) = (geometry(groups, local), format!("k{number}"));
-            let mut expected = Vec::new();
-            for (y, x) in (0..geometry.global[1]).flat_map(|y| (0..geometry.global[0]).map(move |x| (y, x))) {
-                let ids = [x, y, x % u64::from(local[0]), y % u64::from(local[1]), x / u64::from(local[0])];
-                let mut model = Model {
-                    ids,
-                    input: &input,
-                    variables: [0, 1, 2, 3],
-                    private: [4, 5, 6],
-                    private_type: private_type(number),
-                };
-                let _ = model.run(body);
-                expected.extend(
-                    model
-                        .variables
-                        .iter()
-                        .chain(&model.private)
-                        .chain(&[0])
-                        .flat_map(|value| value.to_le_bytes()),
-                );
-            }
+            let (geometry, name) = (random_geometry(r), format!("k{number}"));
+            let expected = modelled(number, body, geometry, &input);
             let flat = flatten(&module, &name).unwrap();
             for (form, optimised) in [(flat.clone(), false), (optimize(flat).unwrap(), true)] {
                 let isa = r.choice(Isa::available()).unwrap();
