@@ -65,6 +65,7 @@ class Row:
     ours: dict[str, Run]
     ours_at_a_tenth: dict[str, Run]
     oclgrind: dict[str, Run]
+    cuda: dict[str, Run]
 
 
 # Oclgrind's options that come nearest to each of warptape's `--checks`.
@@ -88,20 +89,21 @@ def launch(host: str, under: list[str], kernel: Kernel, items: int, launches: in
     return Run(items, float(checksum), int(kib) * 1024, median(map(float, seconds[1:] or seconds)))
 
 
-def measure(warptape: str, host: str, kernel: Kernel) -> Row:
+def measure(warptape: str, host: str, cuda_host: str, kernel: Kernel) -> Row:
     tenth = kernel.many // GROWTH
     pocl = {items: launch(host, [], kernel, items, LAUNCHES) for items in (kernel.few, tenth, kernel.many)}
 
-    def verified(under: list[str], items: int, launches: int) -> Run:
-        run = launch(host, under, kernel, items, launches)
+    def verified(under: list[str], items: int, launches: int, program: str = host) -> Run:
+        run = launch(program, under, kernel, items, launches)
         if not math.isclose(run.checksum, pocl[items].checksum, rel_tol=1e-6):
             raise Failed(f"{kernel.name} under {' '.join(under)}: the result differs from PoCL's")
         return run
 
-    row = Row(kernel, pocl[kernel.many], {}, {}, {})
+    row = Row(kernel, pocl[kernel.many], {}, {}, {}, {})
     for checks, options in CHECKS.items():
         ours = [warptape, "run", "--checks", checks, "--"]
         row.ours[checks] = verified(ours, kernel.many, LAUNCHES)
+        row.cuda[checks] = verified(ours, kernel.many, LAUNCHES, cuda_host)
         row.ours_at_a_tenth[checks] = verified(ours, tenth, LAUNCHES)
         try:
             row.oclgrind[checks] = verified(["oclgrind", *options], kernel.few, 1)
@@ -138,6 +140,13 @@ def speed(checks: str) -> list[Column]:
         (f"`{checks}`: ms", lambda row: 1000 * row.ours[checks].seconds),
         ("× PoCL's time", lambda row: row.ours[checks].seconds / row.pocl.seconds),
         ("× Oclgrind's speed", over_oclgrind),
+    ]
+
+
+def cuda(checks: str) -> list[Column]:
+    return [
+        (f"`{checks}`: ms", lambda row: 1000 * row.cuda[checks].seconds),
+        ("× OpenCL's time", lambda row: row.cuda[checks].seconds / row.ours[checks].seconds),
     ]
 
 
@@ -187,6 +196,7 @@ def tables(rows: list[Row]) -> str:
     return (
         f"{setting()}\n\n"
         f"## Time of a launch\n\n{table(rows, [pocl_time, *for_each(speed)], mean=True)}\n"
+        f"## The same kernels in CUDA\n\n{table(rows, for_each(cuda), mean=True)}\n"
         f"## Peak memory, in MiB\n\n{table(rows, [data, pocl_memory, *for_each(memory), less], mean=False)}\n"
         f"## Growth at {GROWTH} times the work\n\n{table(rows, for_each(growth), mean=True)}"
     )
@@ -201,6 +211,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("warptape")
     parser.add_argument("host", help="host.c, compiled")
+    parser.add_argument("cuda_host", help="host.cu, compiled")
     parser.add_argument("kernels", nargs="*", help="measure only these, and leave the docs as they are")
     arguments = parser.parse_args()
     names = [kernel.name for kernel in KERNELS]
@@ -212,7 +223,7 @@ def main() -> None:
         if kernel.name in (arguments.kernels or names):
             print(kernel.name, file=sys.stderr)
             try:
-                rows.append(measure(arguments.warptape, arguments.host, kernel))
+                rows.append(measure(arguments.warptape, arguments.host, arguments.cuda_host, kernel))
             except Failed as failure:
                 sys.exit(str(failure))
     text = tables(rows)
