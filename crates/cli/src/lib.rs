@@ -4,6 +4,7 @@ mod commands;
 mod gdb;
 mod loader;
 mod modelling;
+mod opening;
 mod options;
 mod output;
 mod process;

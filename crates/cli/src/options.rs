@@ -15,12 +15,18 @@ const MAX_SUPPRESSION_BYTES: u64 = 16 << 20;
 
 #[derive(clap::Args)]
 pub struct CheckOptions {
+    #[command(flatten)]
+    emulation: Emulation,
+    #[command(flatten)]
+    reports: ReportOptions,
+}
+
+#[derive(clap::Args)]
+pub struct Emulation {
     /// `default` (memory,race,barrier,uninit,api), `all` (adds nan,overflow,order), `none`, or names joined
     /// by commas
     #[arg(long, value_name = "LIST", default_value = "default")]
     checks: Checks,
-    #[command(flatten)]
-    reports: ReportOptions,
     /// Worker threads; results do not depend on it [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=1024))]
     threads: Option<u16>,
@@ -42,9 +48,22 @@ pub struct ReportOptions {
     write_suppressions: Option<PathBuf>,
 }
 
-impl CheckOptions {
+impl Emulation {
     pub fn settings(&self) -> Settings {
         Settings { checks: self.checks, threads: self.threads.unwrap_or(0).into(), seed: self.seed }
+    }
+}
+
+impl CheckOptions {
+    pub fn settings(&self) -> Settings {
+        self.emulation.settings()
+    }
+
+    /// What `debug` needs to find the same, each with a space before it.
+    pub fn debug_options(&self) -> String {
+        let Emulation { checks, seed, .. } = self.emulation;
+        let checks = (checks != Checks::DEFAULT).then(|| format!(" --checks {checks}"));
+        checks.into_iter().chain((seed != 0).then(|| format!(" --seed {seed}"))).collect()
     }
 
     pub fn reporter(&self) -> Result<Reporter, Failure> {

@@ -55,7 +55,7 @@ pub struct Selection {
     /// Run the kernels of this file in place of the recorded ones, with the recorded options and headers. For
     /// CUDA it is PTX
     #[arg(long, value_name = "EDITED")]
-    source: Option<PathBuf>,
+    pub source: Option<PathBuf>,
 }
 
 impl Selection {
@@ -76,12 +76,18 @@ impl Selection {
         }
     }
 
-    pub fn programs<'a>(&self, catalog: &'a Catalog<'a>) -> Result<Programs<'a>, Failure> {
-        let Some(path) = &self.source else { return Ok(Programs::new(catalog)) };
+    /// The edited source, and its name.
+    pub fn source(&self) -> Result<Option<(Vec<u8>, String)>, Failure> {
+        let Some(path) = &self.source else { return Ok(None) };
         let mut source = Vec::new();
         let read = File::open(path).and_then(|file| file.take(MAX_SOURCE_BYTES).read_to_end(&mut source));
         read.map_err(|error| Failure::file("read", path, error))?;
-        self.of(catalog).edited(source, path.display()).map_err(|halt| self.file.failure(halt))
+        Ok(Some((source, path.display().to_string())))
+    }
+
+    pub fn programs<'a>(&self, catalog: &'a Catalog<'a>) -> Result<Programs<'a>, Failure> {
+        let Some((source, name)) = self.source()? else { return Ok(Programs::new(catalog)) };
+        self.of(catalog).edited(source, name).map_err(|halt| self.file.failure(halt))
     }
 
     pub fn of<'a>(&self, catalog: &'a Catalog<'a>) -> warptape_session::Selection<'a> {

@@ -18,7 +18,7 @@ use std::collections::hash_map::Entry;
 pub use shards::Shard;
 pub use suppress::{BadRule, Suppressions};
 use warptape_findings::{Finding, Interrupted, Kind, Location, Severity, Unsupported};
-pub use words::{counted, escape, escape_json, size, thousands};
+pub use words::{counted, escape, escape_json, handle, id, kind_name, size, thousands};
 
 type Identity = (Kind, Option<String>, Option<Location>, String);
 
@@ -30,6 +30,8 @@ pub struct Report {
     pub shard: Option<Shard>,
     /// The results of tools, as JSON.
     pub tools: Option<serde_json::Value>,
+    /// For a launch with findings: the command that opens it in the debugger.
+    pub debug_commands: HashMap<u64, String>,
     findings: HashMap<Identity, Merged>,
     /// By message, kernel and place.
     unsupported: HashMap<(String, Option<String>, Option<Location>), Unsupported>,

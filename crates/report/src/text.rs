@@ -7,7 +7,7 @@ use warptape_findings::{Finding, Interrupted, Severity, Unsupported};
 
 use crate::Report;
 use crate::excerpt::{Mark, excerpts, without_empty_headings};
-use crate::words::{circumstances, counted, escape, id, kind_name, occasion, thousands};
+use crate::words::{circumstances, counted, escape, handle, id, kind_name, occasion, thousands};
 
 /// The most findings, and the most gaps, that are shown. Report files hold them all.
 const MAX_SHOWN: usize = 100;
@@ -25,13 +25,20 @@ impl Report {
         }
         let rest =
             format!("{} more are not shown; --report FILE.json lists them all", thousands(left_out as u64));
-        let groups = (findings.into_iter().take(MAX_SHOWN).map(finding))
+        let groups = (findings.into_iter().take(MAX_SHOWN).map(|it| finding(it).elements(self.opener(it))))
             .chain(gaps.into_iter().take(MAX_SHOWN).map(unsupported))
             .chain(self.interrupted.iter().take(MAX_SHOWN).map(interrupted))
             .chain((left_out > 0).then(|| Group::with_title(Level::NOTE.primary_title(rest))));
         // Lines are already cut, so the renderer need not.
         let renderer = if colour { Renderer::styled() } else { Renderer::plain() }.term_width(usize::MAX / 4);
         groups.map(|group| without_empty_headings(&renderer.render(&[group])) + "\n").collect()
+    }
+
+    /// The command that opens a finding in the debugger.
+    fn opener(&self, finding: &Finding) -> Option<Element<'static>> {
+        let command = self.debug_commands.get(&finding.launch?).filter(|_| finding.work_item.is_some())?;
+        let text = escape(&format!("step through it: {command} --finding {}", handle(finding)));
+        Some(Level::NOTE.no_name().message(text).into())
     }
 
     /// `2 errors, 1 note in 12 launches`

@@ -69,6 +69,12 @@ pub fn kind_name(kind: Kind) -> String {
     serde_json::json!(kind).as_str().unwrap_or_default().to_owned()
 }
 
+/// `race@7:31`, which names a finding within its launch whatever else is found or suppressed.
+pub fn handle(finding: &Finding) -> String {
+    let place = finding.location.as_ref().map(|at| format!("@{}:{}", at.line, at.column));
+    kind_name(finding.kind) + &place.unwrap_or_default()
+}
+
 /// ``in launch 3 of `reduce` ``, or as much of that as is known.
 pub fn occasion(launch: Option<u64>, kernel: Option<&str>) -> Option<String> {
     match (launch, kernel) {

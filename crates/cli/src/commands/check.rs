@@ -3,6 +3,7 @@
 use warptape_report::counted;
 use warptape_session::{Checked, Shard};
 
+use crate::opening::{offer_debugger, quoted};
 use crate::options::CheckOptions;
 use crate::status::{Failure, Status};
 use crate::supervisor::Supervisor;
@@ -33,8 +34,11 @@ impl Check {
         let checked = warptape_session::check(selection.of(&catalog), self.shard, &mut programs, &supervisor);
         let stopped = supervisor.stopped().unwrap_or(Status::Clean);
         drop(supervisor);
-        let Checked { report, passed_over, repeated, .. } =
+        let Checked { mut report, passed_over, repeated, .. } =
             checked.map_err(|halt| selection.file.failure(halt))?;
+        let source = selection.source.iter().map(|path| format!(" --source {}", quoted(path)));
+        let options = source.chain([self.check.debug_options()]).collect::<String>();
+        offer_debugger(&mut report, &selection.file.path, &options);
         tapes::tell_passed_over(passed_over);
         if repeated > 0 {
             let launches = counted(repeated, "launch");

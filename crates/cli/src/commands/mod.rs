@@ -1,6 +1,7 @@
 //! The table of commands.
 
 mod check;
+mod debug;
 mod diagrams;
 mod diff;
 mod doctor;
@@ -35,6 +36,8 @@ pub enum Command {
     Check(check::Check),
     /// Join the reports of a check's shards
     Merge(merge::Merge),
+    /// Debug a launch, forwards and backwards in time
+    Debug(debug::Debug),
     /// Cut one launch out of a tape, as a file that needs nothing else
     Extract(extract::Extract),
     /// Print a buffer as a matrix, or write it as CSV, .npy or a heat map
@@ -69,6 +72,7 @@ impl Command {
             Self::Replay(replay) => replay.execute(),
             Self::Check(check) => check.execute(),
             Self::Merge(merge) => merge.execute(),
+            Self::Debug(debug) => debug.execute(),
             Self::Extract(extract) => extract.execute(),
             Self::Print(print) => print.execute(),
             Self::Checksum(checksum) => checksum.execute(),
