@@ -572,7 +572,13 @@ impl Tracer<'_> {
             }
             Op::Bind { var, .. } => {
                 let (value, is_register) = (inst.args[0], kernel.flat.debug.vars[var].name.starts_with('%'));
-                let is_named = matches!(self.leaves.get(&value).map(|it| &it[..]), Some([(leaf, _)]) if leaf.source == Source::Variable);
+                // A copy of a variable is the same value, which keeps its first name.
+                let binds_it = |leaf: &Leaf| {
+                    leaf.source == Source::Variable
+                        && kernel.inst(leaf.at).is_some_and(|it| it.args[0] == value)
+                };
+                let is_named =
+                    matches!(self.leaves.get(&value).map(|it| &it[..]), Some([(leaf, _)]) if binds_it(leaf));
                 if !is_named && !is_register && kernel.function().values[value].kind == ValueKind::Computed {
                     let leaf =
                         Leaf { mark: visit.mark(), at, result: 0, spot: None, source: Source::Variable };
