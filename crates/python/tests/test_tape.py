@@ -1,11 +1,13 @@
 import json
+import os
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import warptape
-from conftest import ROOT, python
+from conftest import HERE, ROOT, python
 
 
 @pytest.fixture(scope="module")
@@ -46,10 +48,7 @@ def test_memory_comes_as_typed_arrays(tape):
 
 def test_a_check_is_the_commands(tape, report, tmp_path):
     found = [(it.kind, it.launch, it.count) for it in report.errors]
-    assert found == [("out-of-bounds", 3, 2), ("uninitialized", 7, 3), ("uninitialized", 8, 8)] or found == [
-        ("out-of-bounds", 3, 2),
-        ("uninitialized", 7, 11),
-    ]
+    assert found == [("out-of-bounds", 3, 2), ("uninitialized", 7, 3), ("uninitialized", 8, 8)]
     assert (report.ok, report.launches, report.printed) == (False, 8, "twice\n" * 3)
     python("-m", "warptape", "check", tape.path, "--report", tmp_path / "report.json", status=1)
     assert (tmp_path / "report.json").read_text() == report.json()
@@ -71,6 +70,14 @@ def test_threads_give_the_single_runs_report(tape, report, shards):
         assert tape.check(executor=executor, shards=shards) == report
 
 
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SHUFFLES", "1"))))
+def test_shards_of_a_random_program_give_the_single_runs_report(tmp_path, seed):
+    record = ["run", "--record", tmp_path / "a.tape", "--", sys.executable, HERE / "shuffle.py", seed]
+    python("-m", "warptape", *record, status=1)
+    tape = warptape.open(tmp_path / "a.tape")
+    assert warptape.Report.merge(tape.check(shard=(k, 7)) for k in range(1, 8)) == tape.check()
+
+
 def test_a_dask_cluster_gives_the_single_runs_report(tape, report):
     from distributed import Client, LocalCluster
 
@@ -85,8 +92,10 @@ def test_the_command_merges_shards_and_only_all_of_one_check(tape, report, tmp_p
 
     command("check", tape.path, "--shard", "1/3", "--report", "1.json", status=1)
     command("check", tape.path, "--shard", "2/3", "--report", "2.json", status=1)
-    # `count`, `leak` and `move` matter to the last two launches, and so do those that write `result`.
-    assert "also ran" in command("check", tape.path, "--shard", "3/3", "--report", "3.json", status=1)
+    # Launch 6 is spared: its one buffer is all written by then.
+    assert "also ran 5 launches" in command(
+        "check", tape.path, "--shard", "3/3", "--report", "3.json", status=1
+    )
     command("merge", "3.json", "1.json", "2.json", "--report", "all.json", status=1)
     assert (tmp_path / "all.json").read_text() == report.json()
 

@@ -128,12 +128,16 @@ fn argument(recorded: &Argument, param: &Param) -> Result<Option<Arg>, Halt> {
         // The two ways to pass a null buffer, as they look to a recorder that does not know the parameter.
         (ParamKind::Pointer { .. }, Argument::Null | Argument::Local { size: 8 }) => Arg::Null,
         (ParamKind::Pointer { .. }, Argument::Bytes(bytes)) if *bytes == [0; 8] => Arg::Null,
-        (ParamKind::Pointer { .. }, Argument::Memory(view)) => match view.start {
-            0 => Arg::Buffer(buffer_view(view)),
-            start => Arg::Interior { view: buffer_view(view), start },
-        },
+        (ParamKind::Pointer { .. }, Argument::Memory(view)) => pointer(view),
         _ => return Ok(None),
     }))
+}
+
+pub(crate) fn pointer(view: &View) -> Arg {
+    match view.start {
+        0 => Arg::Buffer(buffer_view(view)),
+        start => Arg::Interior { view: buffer_view(view), start },
+    }
 }
 
 pub(crate) fn buffer_view(view: &View) -> BufferView {
@@ -146,7 +150,7 @@ pub(crate) fn buffer_view(view: &View) -> BufferView {
             Access::WriteOnly => BufferAccess::WriteOnly,
             Access::ReadWrite | Access::None => BufferAccess::ReadWrite,
         },
-        number: Some(view.buffer.0),
+        number: (view.buffer.0 != 0).then_some(view.buffer.0),
         name: None,
     }
 }

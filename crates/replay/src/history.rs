@@ -232,6 +232,10 @@ impl History {
     }
 
     fn paste(&mut self, root: BufferId, range: Range<u64>, part: Undefined) {
+        // Memory that no call created has no history: each launch stores its definedness.
+        if root == BufferId::UNKNOWN {
+            return;
+        }
         let undefined = self.undefined.entry(root).or_default();
         undefined.paste(range, part);
         if undefined.is_empty() {

@@ -171,6 +171,12 @@ impl Programs<'_> {
                 .or_else(|| layout_of(effects.as_ref()?.params.get(position)))
                 .or_else(|| layout_of(Some(&effects.as_ref()?.elsewhere))),
         };
+        // Compilers other than nvcc store floats as plain bits.
+        let is_float = |layout: &Layout| layout.fields.iter().any(|field| field.1.ty.is_float());
+        let stored =
+            layout_of(effects.as_ref().and_then(|it| it.params.get(position)).filter(|used| used.written));
+        let layout =
+            stored.filter(|stored| is_float(stored) && !layout.as_ref().is_some_and(is_float)).or(layout);
         let in_source = kernel.and_then(|kernel| kernel.params.get(position));
         let name = param.map(|param| param.name.clone()).or(in_source.map(|param| param.name.clone()));
         Ok(Description {

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use warptape_calls::*;
+use warptape_ir::{self as ir, ParamKind};
 use warptape_tape::{
     About, Argument, Begun, Code, Content, Entry, Form, Inputs, Omission, Outputs, Region, Shape, View,
     WriteError, Writer, cuda,
@@ -52,6 +53,21 @@ impl Provenance {
 }
 
 impl Solo {
+    /// A kernel's parameters, as a platform would describe them.
+    pub fn parameters(kernel: &ir::Kernel) -> Vec<Option<Param>> {
+        let describe = |ir::Param { name, type_name, kind, .. }: &ir::Param| {
+            let (space, is_const) = match *kind {
+                ParamKind::Pointer { space: ir::Space::Local, .. } => (Space::Local, false),
+                ParamKind::Pointer { space: ir::Space::Constant, .. } => (Space::Constant, true),
+                ParamKind::Pointer { is_const, .. } => (Space::Global, is_const),
+                _ => (Space::Private, false),
+            };
+            let access = if is_const { Access::ReadOnly } else { Access::ReadWrite };
+            Some(Param { name: name.clone(), type_name: type_name.clone(), space, access })
+        };
+        kernel.params.iter().map(describe).collect()
+    }
+
     pub fn write(mut self, out: &Writer, provenance: &Provenance) -> Result<(), WriteError> {
         let is_cuda = self.cuda.is_some();
         let mut calls = Calls { out, provenance, is_cuda, sites: HashMap::new(), buffers: HashMap::new() };
@@ -102,7 +118,8 @@ impl Calls<'_> {
 
     /// Lists the calls up to the kernel's creation.
     fn set_up(&mut self, Solo { kernel, code, .. }: &Solo) -> Result<(), WriteError> {
-        let (command, api) = (self.provenance.command.clone(), Api::OpenCl);
+        let (command, api) =
+            (self.provenance.command.clone(), if self.is_cuda { Api::Cuda } else { Api::OpenCl });
         self.out.record(&Record::Process(Process {
             id: PROCESS,
             pid: 0,
@@ -159,9 +176,11 @@ impl Calls<'_> {
                 views[view.region as usize].push(view);
             }
         }
+        let mut names = HashMap::new();
         if let Some(cuda) = cuda {
             cuda.freed.iter_mut().for_each(|freed| freed.buffer = BufferId::UNKNOWN);
-            for cuda::Variable { view, .. } in &mut cuda.variables {
+            for cuda::Variable { symbol, view, .. } in &mut cuda.variables {
+                names.insert((view.region as usize, view.size), warptape_ptx::demangle(symbol));
                 views[view.region as usize].push(view);
             }
         }
@@ -176,8 +195,9 @@ impl Calls<'_> {
                 Shape::Image(image) => BufferKind::Image(image),
                 Shape::Addressed { address } => BufferKind::Addressed { address, coherent: false },
             };
-            region.buffer =
-                self.create((like, index, size), kind, access, Backing::Copied { digest: None })?;
+            let variable = names.remove(&(index, size)).map(|name| Backing::Variable { name });
+            let backing = variable.unwrap_or(Backing::Copied { digest: None });
+            region.buffer = self.create((like, index, size), kind, access, backing)?;
             region.offset = 0;
             for view in views {
                 let backing = Backing::Part { parent: region.buffer, offset: view.offset };
@@ -241,7 +261,13 @@ impl Calls<'_> {
         let Solo { kernel, code, geometry: [global, local, offset], args, regions, cuda, after } = solo;
         let values = args.iter().enumerate().map(|(index, arg)| self.set_argument(index, arg).map(Some));
         let values = values.collect::<Result<_, _>>()?;
-        let reached = regions.iter().filter(|it| self.is_cuda || matches!(it.shape, Shape::Addressed { .. }));
+        let is_given = |region: &Region| {
+            args.iter().any(|arg| matches!(arg, Argument::Memory(view) if view.buffer == region.buffer))
+        };
+        let reached = regions.iter().filter(|it| match self.is_cuda {
+            true => !is_given(it),
+            false => matches!(it.shape, Shape::Addressed { .. }),
+        });
         let indirect = reached.map(|region| region.buffer).collect();
         let action = Action::Launch(Launch {
             id: LAUNCH,

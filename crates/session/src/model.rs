@@ -29,7 +29,7 @@ impl Builder {
     /// The model of a whole tape.
     pub fn of_tape(mut self, tape: &Tape) -> Result<Model, Error> {
         if tape.about().extracted.is_some() {
-            self.model.draw_no_notes("the tape is one launch that was cut out of another");
+            self.model.draw_no_notes("the file holds one launch, without the calls around it");
         }
         tape.play(&mut self.reading(tape))?;
         Ok(self.model)

@@ -41,8 +41,8 @@ pub struct About {
     pub command: Vec<String>,
     /// The launches ran on the emulator.
     pub emulated: bool,
-    /// The tape was cut out of another, in which its one launch had this number. Its calls are made up to fit
-    /// the launch, so they say nothing about how the program used the API.
+    /// The tape has one launch, with this number where it came from. Its calls are made up to fit the launch,
+    /// so they say nothing about how the program used the API.
     pub extracted: Option<LaunchId>,
 }
 

@@ -1,6 +1,7 @@
 //! Runs the real binary on real programs.
 
 mod api;
+mod checkpoints;
 mod data;
 mod faults;
 mod features;

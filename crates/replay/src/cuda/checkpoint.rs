@@ -37,7 +37,8 @@ fn solo(state: &LaunchState, out: &Writer) -> Result<Solo, Halt> {
     let info =
         ptx.kernel(kernel).ok_or_else(|| broken(format!("the module {own:?} has no kernel {kernel:?}")))?;
     // Lowering finds the faults that parsing does not, and they are the file's too.
-    ptx.lower(kernel, &|_| None)
+    let lowered = ptx
+        .lower(kernel, &|_| None)
         .map_err(|error| broken(format!("the PTX of {own:?} is broken at {error}")))?;
     if (parameters.len() as u64) < info.param_bytes {
         let (takes, has) = (info.param_bytes, parameters.len());
@@ -96,7 +97,7 @@ fn solo(state: &LaunchState, out: &Writer) -> Result<Solo, Halt> {
     let local = block.map(u64::from);
     Ok(Solo {
         kernel: info.name.clone(),
-        code: Code { kernel: kernel.clone(), params: vec![None; args.len()], program },
+        code: Code { kernel: kernel.clone(), params: Solo::parameters(&lowered.kernels[0]), program },
         geometry: [(0..3).map(|d| u64::from(grid[d]) * local[d]).collect(), local.into(), Vec::new()],
         args,
         regions,

@@ -17,7 +17,7 @@ use super::code::find_kernel;
 use super::reach::Addresses;
 use super::texture::descriptor;
 use crate::effects::Effects;
-use crate::emulate::buffer_view;
+use crate::emulate::{buffer_view, pointer};
 use crate::{Halt, Programs};
 
 /// CUDA's default.
@@ -90,10 +90,7 @@ pub fn launch_state(
         let (Argument::Memory(closer), Some(view)) = (recorded, arg.view()) else { continue };
         let offset = view.offset + if let Arg::Interior { start, .. } = *arg { start } else { 0 };
         if (closer.region as usize, closer.offset + closer.start) == (view.allocation, offset) {
-            *arg = Arg::Interior { view: buffer_view(closer), start: closer.start };
-            if closer.start == 0 {
-                *arg = Arg::Buffer(buffer_view(closer));
-            }
+            *arg = pointer(closer);
         }
     }
     Ok(LaunchState { launch, memory })

@@ -24,7 +24,7 @@ pub fn solo(builder: &Builder, out: &Writer) -> Built<Solo> {
     let Bound { args, regions } = Bound::of(&builder.arguments, kernel, Dialect::OpenCl, out)?;
     let form = Form::Source { text: out.store(source)?, unit: Ok(out.store_value(&unit)?) };
     let program = Program { parts: vec![Part { form, options: options.clone() }], link: None };
-    let code = Code { kernel: kernel.name.clone(), params: vec![None; args.len()], program };
+    let code = Code { kernel: kernel.name.clone(), params: Solo::parameters(kernel), program };
     Ok(Solo {
         kernel: kernel.name.clone(),
         code,

@@ -64,13 +64,14 @@ pub fn solo(builder: &Builder, out: &Writer) -> Built<Solo> {
         region.shape = Shape::Addressed { address: address(index) };
     }
 
+    let params = Solo::parameters(&module.kernels[0]);
     let mut module = cuda::Module { ptx: Some(out.store(ptx.text().as_bytes())?), ..cuda::Module::default() };
     for (path, text) in ptx.files().into_iter().filter_map(|path| Some((path, read_source(path)?))) {
         module.sources.push((path.to_owned(), out.store(text.as_bytes())?));
     }
     let program =
         Program { parts: vec![Part { form: Form::Cuda(module), options: String::new() }], link: None };
-    let code = Code { kernel: info.symbol.clone(), params: vec![None; args.len()], program };
+    let code = Code { kernel: info.symbol.clone(), params, program };
     let (kernel, cuda) = (info.name.clone(), Some(Box::new(cuda)));
     Ok(Solo { kernel, code, geometry, args, regions, cuda, after: Err(never_ran()) })
 }
