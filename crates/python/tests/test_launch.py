@@ -4,6 +4,7 @@ import threading
 import numpy as np
 import pytest
 import warptape
+from conftest import ROOT
 from warptape import Launch, Local, Uninitialized, UsageError
 
 SCALE = """
@@ -108,3 +109,7 @@ def test_ctrl_c_stops_an_endless_kernel():
             launch.run()
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+def test_the_manuals_first_example_runs():
+    exec((ROOT / "docs/python.md").read_text().split("```python")[1].split("```")[0], {})  # noqa: S102

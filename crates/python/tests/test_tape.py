@@ -48,7 +48,7 @@ def test_memory_comes_as_typed_arrays(tape):
 
 def test_a_check_is_the_commands(tape, report, tmp_path):
     found = [(it.kind, it.launch, it.count) for it in report.errors]
-    assert found == [("out-of-bounds", 3, 2), ("uninitialized", 7, 3), ("uninitialized", 8, 8)]
+    assert found == [("out-of-bounds", 3, 2), ("uninitialized", 7, 3 + 8)]
     assert (report.ok, report.launches, report.printed) == (False, 8, "twice\n" * 3)
     python("-m", "warptape", "check", tape.path, "--report", tmp_path / "report.json", status=1)
     assert (tmp_path / "report.json").read_text() == report.json()

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use warptape_data::Element;
 use warptape_ir::{Param, ParamKind, Scalar};
-use warptape_tape::{Argument, Code, Content, Memory, Shape, Tape, View};
+use warptape_tape::{Argument, Code, Content, Memory, Shape, Tape, View, cuda};
 
 use crate::effects::Use;
 use crate::layout::Layout;
@@ -29,6 +29,7 @@ pub struct Operand {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     Argument(usize),
+    /// By its symbol, after its module's name if that is not the kernel's.
     Variable(String),
     /// Through pointers in memory.
     Reached,
@@ -51,7 +52,10 @@ pub fn operands(memory: &Memory) -> Vec<Operand> {
         _ => None,
     });
     let variables = memory.cuda.iter().flat_map(|cuda| &cuda.variables);
-    let variables = variables.map(|variable| (Role::Variable(variable.symbol.clone()), &variable.view));
+    let variables = variables.map(|cuda::Variable { module, symbol, view }| {
+        let name = module.as_ref().map_or(symbol.clone(), |module| format!("{module}::{symbol}"));
+        (Role::Variable(name), view)
+    });
     let mut covered = vec![Vec::new(); memory.inputs.regions.len()];
     let mut all = Vec::new();
     for (role, &View { region, offset, size, start, buffer, .. }) in arguments.chain(variables) {

@@ -185,7 +185,8 @@ pub fn export(tape: &Tape, listed: &Listed, memory: &Memory) -> Result<LaunchSta
         module.textures.insert(symbol.clone(), texture);
     }
 
-    Tape::require_room(memory.size().saturating_mul(2))?;
+    let sizes = cuda.variables.iter().map(|variable| variable.view.size);
+    Tape::require_room(sizes.fold(memory.size(), u64::saturating_add).saturating_mul(2))?;
     let before: Vec<_> = memory.inputs.regions.iter().map(|region| region.before).collect();
     let sides =
         [(&mut state.before, &before)].into_iter().chain([&mut state.after].into_iter().zip(&memory.after));

@@ -53,6 +53,25 @@ impl Builder {
 
     /// A launch of a kernel in PTX, by its symbol or its demangled name. The module's variables start as it
     /// declares them, and the files that its line information names are read when the launch is built.
+    ///
+    /// ```
+    /// use warptape::{Argument, Builder, Launch, Options};
+    ///
+    /// let ptx = ".version 8.0 .target sm_75 .address_size 64
+    /// .entry count(.param .u64 total) {
+    ///     .reg .u64 %at;
+    ///     ld.param.u64 %at, [total];
+    ///     red.global.add.u32 [%at], 1;
+    /// }";
+    /// let built = Builder::ptx(ptx, "count").grid([2]).local([32]).arguments([Argument::array(&[1])]).build()?;
+    ///
+    /// // As plain data, it can be changed.
+    /// let mut state = built.to_state()?;
+    /// state.launch.grid = [3, 1, 1];
+    /// let launch = Launch::from_state(&state)?;
+    /// assert_eq!(launch.run(&Options::new())?.values::<u32>(&launch.operand("total")?)?, [97]);
+    /// # Ok::<(), warptape::Error>(())
+    /// ```
     pub fn ptx(source: impl Into<String>, kernel: impl Into<String>) -> Self {
         Self { dialect: Dialect::Cuda, ..Self::opencl(source, kernel) }
     }
