@@ -19,6 +19,11 @@ pub fn open() -> Result<Library, String> {
     })
 }
 
+pub fn has_cuda_driver() -> bool {
+    // SAFETY: any CUDA program loads this library, which starts nothing until it is called.
+    unsafe { Library::open(Some("libcuda.so.1"), RTLD_LAZY | libc::RTLD_NODELETE) }.is_ok()
+}
+
 /// The names of the installed platforms.
 pub fn platforms() -> Result<Vec<String>, String> {
     let loader = open()?;

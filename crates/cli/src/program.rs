@@ -1,12 +1,12 @@
 //! A user's program with warptape's libraries inside it: its environment, its run, and what it sent back.
 
-use std::ffi::OsString;
-use std::fs;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use tempfile::TempDir;
 use warptape_embedded::Installed;
@@ -17,6 +17,9 @@ use warptape_report::{Report, counted, thousands};
 use crate::progress::Bar;
 use crate::status::{Failure, Status};
 use crate::{loader, process, terminal};
+
+const CUDA_LIBRARIES: [&str; 5] =
+    ["libcuda.so.1", "libcuda.so", "libcudart.so.12", "libcudart.so.13", "libcudart.so"];
 
 pub struct Program {
     /// Its standard streams are warptape's own.
@@ -60,16 +63,46 @@ impl Program {
         Ok(path)
     }
 
-    /// Makes the emulator the program's only OpenCL platform.
-    pub fn use_virtual_device(&mut self, settings: &Settings) -> Result<(), Failure> {
+    /// Adds an item to a list in the program's environment.
+    pub fn append(&mut self, variable: &str, item: &OsStr) {
+        let set = self.command.get_envs().find(|set| set.0 == variable).map(|set| set.1.map(OsStr::to_owned));
+        let before = set.unwrap_or_else(|| env::var_os(variable)).filter(|list| !list.is_empty());
+        let items: Vec<_> = before.as_deref().into_iter().chain([item]).collect();
+        self.command.env(variable, items.join(OsStr::new(":")));
+    }
+
+    /// Loads a library into each process before all others but those that were preloaded earlier.
+    pub fn preload(&mut self, library: &Path) {
+        self.append("LD_PRELOAD", library.as_os_str());
+        // AddressSanitizer refuses to start behind any preloaded library, though ours replace nothing of its own.
+        const ANY_ORDER: &str = "verify_asan_link_order=0";
+        if !self.command.get_envs().any(|set| set.0 == "ASAN_OPTIONS") {
+            self.append("ASAN_OPTIONS", ANY_ORDER.as_ref());
+        }
+    }
+
+    /// Makes the emulator the program's CUDA device, and gives the library's path.
+    ///
+    /// A library that is loaded already is taken for any of its name, so preloading wins over a program's `rpath`.
+    pub fn emulate_cuda(&mut self, settings: &Settings) -> Result<PathBuf, Failure> {
         let library = self.install(Library::VirtualDevice)?;
+        for name in CUDA_LIBRARIES {
+            let alias = self.libraries[self.libraries.len() - 1].alias(name).map_err(cannot_set_up)?;
+            self.preload(&alias);
+        }
+        self.host.set_settings(settings).map_err(cannot_set_up)?;
+        Ok(library)
+    }
+
+    /// Makes the emulator the program's only OpenCL platform, and its CUDA device.
+    pub fn use_virtual_device(&mut self, settings: &Settings) -> Result<(), Failure> {
+        let library = self.emulate_cuda(settings)?;
         // A directory, with its slash, is the one form of OCL_ICD_VENDORS that every loader takes.
         let vendors = self.host.directory().join("vendors/");
         fs::create_dir(&vendors)
             .and_then(|()| {
                 fs::write(vendors.join("warptape.icd"), [library.as_os_str().as_bytes(), b"\n"].concat())
             })
-            .and_then(|()| self.host.set_settings(settings))
             .map_err(cannot_set_up)?;
         self.command.env("OCL_ICD_VENDORS", &vendors).env("OPENCL_VENDOR_PATH", &vendors);
         // These add platforms, or choose among those that are now hidden.
@@ -103,8 +136,9 @@ impl Program {
                 }
                 Library::VirtualDevice => "",
             };
+            let apis = if expected == Library::Recorder { "OpenCL" } else { "OpenCL or CUDA" };
             terminal::warn(&format!(
-                "{} never used OpenCL, so warptape saw nothing{unless}{hint}",
+                "{} never used {apis}, so warptape saw nothing{unless}{hint}",
                 name.display()
             ));
         }

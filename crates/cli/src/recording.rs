@@ -1,7 +1,6 @@
 //! Puts the recorder into a program, and looks after its tape from start to seal.
 
-use std::env;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, OpenOptions};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -9,7 +8,7 @@ use std::os::unix::fs::symlink;
 use std::path::{self, Path, PathBuf};
 
 use tempfile::NamedTempFile;
-use warptape_calls::{Hooks, opencl};
+use warptape_calls::{Hooks, cuda, opencl};
 use warptape_relay::Library;
 use warptape_report::{counted, size};
 use warptape_tape::recording::{CONTROL_FILE, Config, SECTION, Target};
@@ -34,17 +33,9 @@ pub fn attach(program: &mut Program, config: &Config) -> Result<(), Failure> {
         return Err(cannot(io::Error::other("set TMPDIR to a directory with no space or colon in its path")));
     }
     program.host.set_section(SECTION, config).map_err(cannot)?;
-    append(program, "OPENCL_LAYERS", library.as_os_str());
-    append(program, "LD_PRELOAD", library.as_os_str());
-    // AddressSanitizer refuses to start behind any preloaded library, though ours replaces nothing of its own.
-    append(program, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
+    program.append("OPENCL_LAYERS", library.as_os_str());
+    program.preload(&library);
     Ok(())
-}
-
-fn append(program: &mut Program, variable: &str, item: &OsStr) {
-    let before = env::var_os(variable).filter(|list| !list.is_empty());
-    let items: Vec<_> = before.as_deref().into_iter().chain([item]).collect();
-    program.command.env(variable, items.join(OsStr::new(":")));
 }
 
 /// A new file that is to replace `path`, and the real place of that. Only its owner can read it.
@@ -128,7 +119,7 @@ impl Recording {
         if self.draft.path().exists() {
             if self.target.exists() {
                 terminal::warn(&format!(
-                    "the program created no OpenCL context, so {name} is left as it was"
+                    "the program created no OpenCL context and made no CUDA call, so {name} is left as it was"
                 ));
                 return Ok(if refusal.is_some() { Status::Incomplete } else { Status::Clean });
             }
@@ -176,7 +167,7 @@ impl Recording {
 }
 
 pub fn parse_hooks(list: &str) -> Result<Hooks, String> {
-    Hooks::parse(list, &opencl::functions().collect::<Vec<_>>())
+    Hooks::parse(list, &opencl::functions().chain(cuda::functions()).collect::<Vec<_>>())
 }
 
 /// Reads `500M`, `1.5GiB` or `65536`.

@@ -3,8 +3,10 @@
 //! A library is written to the user's cache, under a name made of its hash. Where that is unwritable, another
 //! user's, or mounted `noexec`, it goes to a temporary directory that lasts as long as the run.
 
+mod alias;
+
 use std::fs::{self, DirBuilder, File, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -30,6 +32,15 @@ impl Installed {
     /// Absolute, and free of the colons and spaces that separate the entries of `LD_PRELOAD`.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Puts a small library beside it, through which it also goes by `name`, and gives the path of that.
+    pub fn alias(&self, name: &str) -> io::Result<PathBuf> {
+        let mut header = [0; 64];
+        File::open(&self.path)?.read_exact(&mut header)?;
+        let bytes = alias::library(name, self.path.as_os_str().as_encoded_bytes(), &header);
+        let file = format!("{name}-{}", self.path.file_name().unwrap_or_default().display());
+        place(self.path.parent().unwrap_or(&self.path), &file, &bytes)
     }
 }
 

@@ -26,7 +26,10 @@ static FINALISER: extern "C" fn() = {
 fn report_missed_driver() {
     let modules = modules::loaded();
     let drivers = installed_drivers();
-    let is_driver = |module: &&Module| drivers.iter().any(|driver| driver == module.file_name());
+    // The virtual device is in every process, as the stand-in for CUDA.
+    let is_driver = |module: &&Module| {
+        !module.is_virtual_device() && drivers.iter().any(|driver| driver == module.file_name())
+    };
     let (Some(driver), Some(program)) = (modules.iter().find(is_driver), modules.first()) else { return };
     let why = match modules.iter().find(|module| module.is_loader()) {
         _ if env::var_os("OPENCL_LAYERS").is_none() => {

@@ -21,6 +21,10 @@ impl Module {
         self.file_name().starts_with("libOpenCL")
     }
 
+    pub fn is_virtual_device(&self) -> bool {
+        self.file_name().starts_with("libwarptape-device")
+    }
+
     pub fn is_own(&self) -> bool {
         self.range.contains(&(loaded as fn() -> Vec<Self> as usize))
     }

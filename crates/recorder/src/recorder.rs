@@ -142,7 +142,7 @@ impl Recorder {
         if !chosen {
             return Err(Omission::Filtered);
         }
-        tape.takes_memory().map(|()| tape).map_err(omission)
+        tape.takes_memory().map(|()| tape).map_err(Omission::from)
     }
 
     /// The run has started in earnest, so its tape may replace an earlier one.
@@ -249,11 +249,4 @@ impl Recorder {
 
 pub fn gap(relay: &Relay, message: String) {
     relay.unsupported(&Unsupported { message, kernel: None, launch: None, location: None });
-}
-
-pub fn omission(error: WriteError) -> Omission {
-    match error {
-        WriteError::NoRoomForMemory => Omission::SizeLimit,
-        other => Omission::Failed(other.to_string()),
-    }
 }

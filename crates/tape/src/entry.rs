@@ -64,6 +64,15 @@ pub enum Omission {
     Failed(String),
 }
 
+impl From<crate::WriteError> for Omission {
+    fn from(error: crate::WriteError) -> Self {
+        match error {
+            crate::WriteError::NoRoomForMemory => Self::SizeLimit,
+            other => Self::Failed(other.to_string()),
+        }
+    }
+}
+
 impl fmt::Display for Omission {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {

@@ -17,12 +17,12 @@ pub const ALIGNMENT: usize = 128;
 /// From this size on, a store is mapped from the system, which zeroes each page when it is first touched.
 const MAPPED_FROM: usize = 128 << 10;
 
-/// The right to touch stores. The process has one at a time, so commands never run side by side.
+/// The right to touch stores. Each API has one at a time, so commands never run side by side.
 pub struct Turn(());
 
 impl Turn {
     /// # Safety
-    /// No other `Turn` may be alive.
+    /// No other `Turn` may be alive that is used with the same stores.
     pub unsafe fn new() -> Self {
         Self(())
     }
@@ -96,6 +96,11 @@ impl Store {
     pub fn pointer(&self, range: &Range<usize>) -> *mut u8 {
         assert!(range.start <= range.end && range.end <= self.len, "a range outside its buffer");
         self.start.as_ptr().wrapping_add(range.start)
+    }
+
+    pub fn bytes<'a>(&'a self, _turn: &'a mut Turn) -> &'a [u8] {
+        // SAFETY: the only turn is borrowed for as long as the result.
+        unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.len) }
     }
 
     fn shadow<'a>(&'a self, _turn: &'a mut Turn) -> Option<&'a mut Shadow> {

@@ -25,6 +25,12 @@ pub struct Runner {
 /// A signal stopped the launch.
 pub struct Interrupted;
 
+/// Whether a launch failed an assertion, and whether it reached a trap.
+pub struct Ending {
+    pub asserted: bool,
+    pub trapped: bool,
+}
+
 pub fn get() -> &'static Runner {
     static RUNNER: PerProcess<Runner> = PerProcess::new();
     RUNNER.get_or_init(|| {
@@ -49,7 +55,18 @@ pub fn ticket() -> Ticket {
 impl Runner {
     /// Without the `uninit` check, all memory counts as defined and needs no shadow.
     pub fn tracks_definedness(&self) -> bool {
-        self.settings.checks.has(Check::Uninit)
+        self.checks(Check::Uninit)
+    }
+
+    pub fn checks(&self, check: Check) -> bool {
+        self.settings.checks.has(check)
+    }
+
+    pub fn notice(&self, text: &str) {
+        match self.relay {
+            Some(relay) => relay.notice(text),
+            None => say(text, None),
+        }
     }
 
     /// Makes the run incomplete.
@@ -59,7 +76,7 @@ impl Runner {
     }
 
     /// A launch that cannot be emulated is reported, and the program goes on with what it wrote so far.
-    pub fn launch(&self, ticket: &Ticket, state: &mut LaunchState) -> Result<(), Interrupted> {
+    pub fn launch(&self, ticket: &Ticket, state: &mut LaunchState) -> Result<Ending, Interrupted> {
         state.confine(|_, address| ticket.pool.reach(address));
         let control = Control::default();
         let Some(relay) = self.relay else { return self.run(ticket, state, &control) };
@@ -73,7 +90,12 @@ impl Runner {
         relay.watch(running, || self.run(ticket, state, &control))
     }
 
-    fn run(&self, ticket: &Ticket, state: &mut LaunchState, control: &Control) -> Result<(), Interrupted> {
+    fn run(
+        &self,
+        ticket: &Ticket,
+        state: &mut LaunchState,
+        control: &Control,
+    ) -> Result<Ending, Interrupted> {
         let (number, traces) = (ticket.launch, ticket.trace.is_some());
         let outcome = host::catch_panic(|| {
             host::isolated(EMULATOR_STACK, || {
@@ -113,7 +135,7 @@ impl Runner {
             host::print(&outcome.printed);
         }
         if outcome.completed || !control.interrupt.load(Ordering::Relaxed) {
-            return Ok(());
+            return Ok(Ending { asserted: outcome.asserted, trapped: outcome.trapped });
         }
         if let Some(relay) = self.relay {
             relay.interrupted(findings::Interrupted {
@@ -139,10 +161,8 @@ fn gap(message: String) -> Unsupported {
 
 /// What a launch that stopped early could have written must not raise `uninit` findings in later ones.
 fn define_outputs(state: &mut LaunchState) {
-    for arg in &state.launch.args {
-        if let Arg::Buffer(view) = arg
-            && matches!(view.access, BufferAccess::ReadWrite | BufferAccess::WriteOnly)
-        {
+    for view in state.launch.args.iter().filter_map(Arg::view).chain(&state.launch.surroundings.buffers) {
+        if matches!(view.access, BufferAccess::ReadWrite | BufferAccess::WriteOnly) {
             state.memory[view.allocation]
                 .defined
                 .define(view.offset as usize..(view.offset + view.size) as usize);

@@ -1,9 +1,13 @@
 //! `warptape doctor`: tries each thing that warptape needs, rather than looking for its files.
 
+use std::env;
+use std::process::Command;
+
 use warptape_opencl_c::Request;
-use warptape_relay::Library;
+use warptape_relay::{Library, Settings};
 use warptape_report::escape;
 
+use crate::program::Program;
 use crate::status::{Failure, Status};
 use crate::{loader, terminal};
 
@@ -20,6 +24,8 @@ pub fn execute() -> Result<Status, Failure> {
         ("recorder", true, library(Library::Recorder)),
         ("real platform", false, real_platform(platforms.unwrap_or_default())),
         ("SPIR-V translator", false, spirv_translator()),
+        ("CUDA stand-ins", true, stand_ins()),
+        ("CUDA compiler", false, nvcc()),
         ("gdb", false, crate::gdb::probe()),
     ];
     let (mut text, mut status) = (String::new(), Status::Clean);
@@ -62,6 +68,32 @@ fn library(library: Library) -> Probe {
     // SAFETY: it is our own library, which does nothing until a loader calls it.
     unsafe { libloading::Library::new(installed.path()) }.map_err(|error| error.to_string())?;
     Ok(installed.path().display().to_string())
+}
+
+/// In a process of their own, where no real driver has taken their names.
+fn stand_ins() -> Probe {
+    let mut program =
+        Program::new(&[env::current_exe().map_err(|error| error.to_string())?.into(), "--version".into()])
+            .map_err(|failure| failure.message)?;
+    program.emulate_cuda(&Settings::default()).map_err(|failure| failure.message)?;
+    let output = program.command.output().map_err(|error| error.to_string())?;
+    // The dynamic linker goes on without a library that it cannot preload, but says so.
+    match String::from_utf8_lossy(&output.stderr).trim() {
+        "" if output.status.success() => Ok("libcuda.so.1, libcudart.so.12 and libcudart.so.13".into()),
+        complaint => Err(format!("programs cannot load them ({}): {complaint}", output.status)),
+    }
+}
+
+fn nvcc() -> Probe {
+    let output = Command::new(env::var_os("NVCC").unwrap_or("nvcc".into())).arg("--version").output();
+    let text = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+    let release = text.split_once("release ").and_then(|(_, rest)| rest.split(',').next()).ok_or(
+        "no nvcc on PATH or in NVCC; it needs no GPU: pip install 'cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.*'",
+    )?;
+    match release.split('.').next() {
+        Some("12" | "13") => Ok(format!("nvcc {release}; link with -cudart shared")),
+        _ => Err(format!("nvcc {release} is here, but programs must be built with version 12 or 13")),
+    }
 }
 
 fn real_platform(names: Vec<String>) -> Probe {

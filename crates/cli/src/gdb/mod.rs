@@ -19,20 +19,29 @@ pub struct ServerOptions {
     /// The calls to list at the start, as for `record`
     #[arg(long, value_name = "LIST", allow_hyphen_values = true, value_parser = check_hooks)]
     hooks: Option<String>,
+    /// Run the program on the emulator. CUDA runs there anyway on a machine with no NVIDIA driver
+    #[arg(long)]
+    emulate: bool,
     #[command(flatten)]
     pub model: ModelOptions,
 }
 
 impl ServerOptions {
     pub fn has(word: &str) -> bool {
-        word.split('=').next().is_some_and(|name| ["--hooks", "--wrapper", "--no-compile"].contains(&name))
+        word.split('=')
+            .next()
+            .is_some_and(|name| ["--hooks", "--emulate", "--wrapper", "--no-compile"].contains(&name))
     }
 
     /// As they are written on a command line.
     pub fn words(&self) -> Vec<String> {
         let hooks = self.hooks.iter().map(|list| format!("--hooks={}", list.replace('\n', " ")));
         let wrappers = self.model.wrappers.iter().map(|wrapper| format!("--wrapper={wrapper}"));
-        hooks.chain(wrappers).chain(self.model.no_compile.then(|| "--no-compile".into())).collect()
+        let flags = [(self.model.no_compile, "--no-compile"), (self.emulate, "--emulate")];
+        hooks
+            .chain(wrappers)
+            .chain(flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.into()))
+            .collect()
     }
 }
 

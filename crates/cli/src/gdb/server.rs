@@ -8,9 +8,10 @@ use std::mem;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use warptape_calls::{Hooks, opencl};
+use warptape_calls::{Hooks, cuda, opencl};
+use warptape_findings::Checks;
 use warptape_model::{Flow, Model, Query, Switches};
-use warptape_relay::Message;
+use warptape_relay::{Message, Settings};
 use warptape_report::escape;
 use warptape_tape::debugging::{HOOKS_SECTION, Link, TRAP, Word};
 
@@ -19,7 +20,7 @@ use super::run::{self, Run};
 use crate::program::Program;
 use crate::recording::parse_hooks;
 use crate::status::{Failure, Status};
-use crate::{recording, terminal};
+use crate::{loader, recording, terminal};
 
 #[derive(Deserialize)]
 struct Request {
@@ -68,6 +69,13 @@ struct Server {
 pub fn serve(options: ServerOptions) -> Result<Status, Failure> {
     let mut program = Program::new(&["gdb".into()])?;
     let directory = program.host.directory().to_owned();
+    // Findings would have nowhere to go.
+    let settings = Settings { checks: Checks::NONE, ..Settings::default() };
+    if options.emulate {
+        program.use_virtual_device(&settings)?;
+    } else if !loader::has_cuda_driver() {
+        program.emulate_cuda(&settings)?;
+    }
     recording::attach(&mut program, &run::config(&directory))?;
     let cannot = |error: String| Failure::incomplete(format!("cannot set the model up: {error}"));
     let mut server = Server {
@@ -121,7 +129,7 @@ impl Server {
                     .into());
             }
             Verb::Exited if mem::take(&mut self.is_running) && !self.run.is_heard => {
-                self.warn("the program made no OpenCL call that warptape saw");
+                self.warn("the program made no OpenCL or CUDA call that warptape saw");
             }
             Verb::Exited => {}
             Verb::Info => {
@@ -158,8 +166,12 @@ impl Server {
             variables.filter_map(|(name, value)| Some([name.to_string_lossy(), value?.to_string_lossy()]));
         // From its cache PyOpenCL loads a device's binary, whose kernels say nothing about their parameters.
         let variables: Vec<_> = variables.chain([["PYOPENCL_NO_CACHE".into(), "1".into()]]).collect();
-        let hooks: Vec<_> =
-            ["all", "core"].into_iter().chain(Hooks::families()).chain(opencl::functions()).collect();
+        let hooks: Vec<_> = ["all", "core"]
+            .into_iter()
+            .chain(Hooks::families())
+            .chain(opencl::functions())
+            .chain(cuda::functions())
+            .collect();
         json!({"environment": variables, "trap": TRAP, "hooks": hooks})
     }
 
@@ -224,8 +236,16 @@ fn flow(words: &[String]) -> Result<Flow, String> {
 fn describe(hooks: &Hooks) -> String {
     let line = |family| {
         let members = parse_hooks(family).unwrap_or_default();
-        let members = opencl::functions().filter(|function| opencl::is_listed(&members, function));
-        let (on, off): (Vec<_>, Vec<_>) = members.partition(|function| opencl::is_listed(hooks, function));
+        let lists = |hooks, function| {
+            if cuda::owns(function) {
+                cuda::is_listed(hooks, function)
+            } else {
+                opencl::is_listed(hooks, function)
+            }
+        };
+        let members =
+            opencl::functions().chain(cuda::functions()).filter(|function| lists(&members, function));
+        let (on, off): (Vec<_>, Vec<_>) = members.partition(|function| lists(hooks, function));
         let (most, others) = if on.len() >= off.len() { ("on", off) } else { ("off", on) };
         let except =
             if others.is_empty() { String::new() } else { format!(", except {}", others.join(", ")) };

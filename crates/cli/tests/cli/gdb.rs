@@ -8,10 +8,10 @@ use crate::model::{PIPELINE, build_fortran, line_of};
 use crate::sandbox::{Expect, Ran, Sandbox, skip};
 
 /// Each step is a command, and fragments of what it must print; one that starts with `!` must be absent.
-type Step<'a> = (&'a str, &'a [&'a str]);
+pub type Step<'a> = (&'a str, &'a [&'a str]);
 
 /// Types the steps at gdb's prompt, and gives what each printed.
-fn drive(sandbox: &Sandbox, words: &[&str], steps: &[Step]) -> Vec<String> {
+pub fn drive(sandbox: &Sandbox, words: &[&str], steps: &[Step]) -> Vec<String> {
     const PROMPT: &str = "(the prompt)";
     if sandbox
         .command("gdb")

@@ -2,6 +2,7 @@
 
 mod api;
 mod checkpoints;
+mod cuda;
 mod data;
 mod faults;
 mod features;

@@ -17,7 +17,7 @@ use super::turn::Turn;
 use super::{Handle, deferred};
 use crate::counters::Series;
 use crate::peek;
-use crate::recorder::{Recorder, omission};
+use crate::recorder::Recorder;
 
 hooks! {
     clEnqueueNDRangeKernel(queue: Handle, kernel: Handle, dimensions: u32, offset: *const usize,
@@ -182,8 +182,8 @@ impl Keeping {
     }
 
     pub fn keep_inputs(&self, before: Vec<Content>) -> Result<(), Omission> {
-        let code = self.tape.store_value(&*self.plan.code).map_err(omission)?;
-        self.tape.entry(&Entry::Inputs(self.plan.inputs(self.id, code, before))).map_err(omission)
+        let code = self.tape.store_value(&*self.plan.code).map_err(Omission::from)?;
+        self.tape.entry(&Entry::Inputs(self.plan.inputs(self.id, code, before))).map_err(Omission::from)
     }
 
     pub fn keep_outputs(&self, after: Result<Vec<Content>, Omission>) {

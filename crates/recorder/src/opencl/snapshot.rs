@@ -10,7 +10,6 @@ use warptape_tape::{BLOCK_BYTES, Content, Omission, Pieces, Writer};
 
 use super::Handle;
 use super::plan::{Area, Plan, Source};
-use crate::recorder::omission;
 
 /// What is read at a time. It bounds the recorder's memory, and is hashed while it is still in the cache.
 const BATCH_BYTES: u64 = 64 * BLOCK_BYTES as u64;
@@ -118,13 +117,15 @@ impl Batch {
             // SAFETY: the caller's promise: the platform has written all of these bytes.
             let bytes = unsafe { std::slice::from_raw_parts(at, (range.end - range.start) as usize) };
             at = bytes.as_ptr_range().end;
-            tape.store_piece(&mut progress.pieces, bytes).map_err(omission)?;
+            tape.store_piece(&mut progress.pieces, bytes).map_err(Omission::from)?;
             if progress.follow {
                 plan.follow(bytes);
             }
             progress.offset = range.end;
             if range.end == plan.areas[*area].size() {
-                progress.contents.push(tape.finish(std::mem::take(&mut progress.pieces)).map_err(omission)?);
+                progress
+                    .contents
+                    .push(tape.finish(std::mem::take(&mut progress.pieces)).map_err(Omission::from)?);
                 progress.offset = 0;
             }
         }

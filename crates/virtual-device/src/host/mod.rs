@@ -52,6 +52,22 @@ pub fn physical_memory() -> u64 {
     pages.max(0) as u64 * size.max(0) as u64
 }
 
+pub fn page_size() -> u64 {
+    // SAFETY: `sysconf` has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+}
+
+/// The path of the program or library that an address lies in.
+pub fn module_holding(address: u64) -> Option<String> {
+    // The dynamic linker would know too, but it holds its lock while constructors call us.
+    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
+    maps.lines().find_map(|line| {
+        let (start, end) = line.split(' ').next()?.split_once('-')?;
+        let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
+        Some(line[line.find('/').filter(|_| range.contains(&address))?..].to_owned())
+    })
+}
+
 pub fn thread() -> libc::pthread_t {
     // SAFETY: `pthread_self` has no preconditions.
     unsafe { libc::pthread_self() }

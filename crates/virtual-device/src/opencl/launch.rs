@@ -176,6 +176,7 @@ fn run(turn: &mut Turn, ticket: &Ticket, mut launch: Launch, stores: &[(Arc<Stor
     launch.name_buffers(|index, _| Some(ticket.names.get(index)?.as_deref()?.to_owned()));
     runner::get()
         .launch(ticket, &mut LaunchState { launch, memory })
+        .map(drop)
         .map_err(|Interrupted| CL_OUT_OF_RESOURCES)
 }
 

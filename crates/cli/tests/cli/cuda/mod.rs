@@ -1,0 +1,4 @@
+//! CUDA programs on the virtual device.
+
+mod build;
+mod programs;
