@@ -50,7 +50,7 @@ impl Header {
             let as_text = bytes.windows(5).take(4).any(|window| window == b"WTAPE");
             return Err(Error::Foreign(match as_text {
                 true => "its first bytes were changed, as by a copy in text mode",
-                false => "it does not start as one",
+                false => "it starts neither as one nor as an Ocelot checkpoint",
             }));
         } else if bytes.len() < HEADER_BYTES as usize {
             return Err(Error::Cut { has: bytes.len() as u64, should_have: HEADER_BYTES });

@@ -157,11 +157,7 @@ class Launch:
         arguments, layouts = convert(args, is_ptx=False)
         shape = sizes("a global size", global_size), sizes("a local size", local_size)
         launch = Launch(_native.build((source, kernel, options), arguments, *shape, None), layouts=layouts)
-        for entry in launch._entries:
-            name, declared = entry.operand.name, _dtype(entry.operand.element)
-            if not _is_alike(entry.dtype, declared):
-                raise UsageError(f"`{name}` points to {declared}, and its array is of {entry.dtype}")
-        return launch
+        return launch._checked(_is_alike)
 
     @staticmethod
     def ptx(
@@ -178,7 +174,16 @@ class Launch:
         arguments, layouts = convert(args, is_ptx=True)
         shape = sizes("a grid's size", grid), sizes("a block's size", block)
         cuda = natural("the size of shared memory", shared), cooperative
-        return Launch(_native.build((source, kernel, ""), arguments, *shape, cuda), layouts=layouts)
+        launch = Launch(_native.build((source, kernel, ""), arguments, *shape, cuda), layouts=layouts)
+        # PTX's types are partly guesses, so only the commonest slip is refused: NumPy's default float.
+        return launch._checked(lambda given, declared: (given, declared) != (np.float64, np.float32))
+
+    def _checked(self, fits: Callable[[np.dtype[Any], np.dtype[Any]], bool]) -> "Launch":
+        for entry in self._entries:
+            name, declared = entry.operand.name, _dtype(entry.operand.element)
+            if not fits(entry.dtype, declared):
+                raise UsageError(f"`{name}` points to {declared}, and its array is of {entry.dtype}")
+        return self
 
     @cached_property
     def _entries(self) -> Listing[_Entry]:
