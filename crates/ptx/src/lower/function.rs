@@ -200,7 +200,7 @@ impl<'s> Lowerer<'s, '_> {
             "redux" => self.redux(instruction),
             "elect" => self.elect(instruction),
             "activemask" => self.activemask(instruction),
-            "tex" => self.tex(instruction),
+            "tex" | "tld4" => self.tex(instruction),
             "txq" | "suq" => self.txq(instruction),
             "suld" | "sust" => self.surface(instruction),
             "call" => self.call(instruction),

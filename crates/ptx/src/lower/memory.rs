@@ -4,6 +4,7 @@
 //! generic already.
 
 use warptape_ir::*;
+use warptape_ptx_math::atomic_update;
 
 use super::arithmetic::{lanes, vector_length};
 use super::function::{Lowerer, operands};
@@ -189,16 +190,14 @@ impl<'s> Lowerer<'s, '_> {
             return Err(unknown(instruction));
         };
         let type_name = instruction.modifiers.iter().rfind(|modifier| DataType::named(modifier).is_some());
+        let update =
+            |shared| atomic_update(name, type_name?, shared).map(|(op, ty)| (AtomicOp::Update(op), ty));
         let (op, ty) = match name {
             "cas" => (AtomicOp::CompareExchange, transfer.data.ty),
             "exch" => (AtomicOp::Exchange, transfer.data.ty),
-            _ => type_name
-                .and_then(|ty| {
-                    warptape_ptx_math::atomic_update(name, ty, transfer.access.space == Space::Local)
-                })
-                .map(|(op, ty)| (AtomicOp::Update(op), ty))
-                .ok_or_else(|| unknown(instruction))?,
+            _ => update(transfer.access.space == Space::Local).ok_or_else(|| unknown(instruction))?,
         };
+        let if_shared = update(true).filter(|other| transfer.access.space == Space::Generic && other.0 != op);
         let (results, given) = instruction
             .operands
             .split_at_checked(usize::from(instruction.opcode == "atom"))
@@ -212,11 +211,31 @@ impl<'s> Lowerer<'s, '_> {
             for input in inputs {
                 args.push(self.read_part(self.parts(input, transfer.count)?[element], ty)?);
             }
-            old.extend(self.code.emit(transfer.atomic(op, ty), &args, &[ty][..results.len()]));
+            let (atomic, types) = (transfer.atomic(op, ty), &[ty][..results.len()]);
+            old.extend(match if_shared {
+                Some((other, _)) => self.by_space([transfer.atomic(other, ty), atomic], &args, types),
+                None => self.code.emit(atomic, &args, types),
+            });
         }
         let Some(result) = results.first() else { return Ok(()) };
         let parts = self.parts(result, transfer.count)?;
         parts.iter().zip(old).try_for_each(|(&part, value)| self.write_part(part, value, false))
+    }
+
+    /// The first operation where the address among `args` lies in shared memory, and the second elsewhere.
+    fn by_space(&mut self, ops: [Op; 2], args: &[Value], results: &[Type]) -> Values {
+        let address = self.code.convert(Pure::Bitcast, args[0], Type::I64);
+        let tag = self.with(Pure::ShrU, address, 56);
+        let is_shared = self.with(Pure::Cmp(IntCmp::Eq), tag, Space::LOCAL_TAG);
+        let [shared, other, done] = [(); 3].map(|()| self.code.new_block());
+        self.branch(is_shared, shared, other);
+        for (block, op) in [shared, other].into_iter().zip(ops) {
+            self.code.block = block;
+            let args = self.code.emit(op, args, results).into_vec();
+            self.code.end(Terminator::Jump(Edge { to: done, args }));
+        }
+        self.code.block = done;
+        results.iter().map(|&ty| self.code.add_param(done, ty)).collect()
     }
 
     pub fn cvta(&mut self, instruction: &'s Instruction<'s>) -> Lowered {

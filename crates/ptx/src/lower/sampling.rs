@@ -19,6 +19,10 @@ use crate::texture::{AddressMode, Kind};
 const MEMORY: Access = Access { space: Space::Global, align: 1, volatile: false };
 /// Linear filtering has weights with this many bits after the point.
 const WEIGHT_BITS: u64 = 8;
+/// A GPU cuts a normalised coordinate to this many bits after the point, if no side of the texture is longer
+/// than so many texels. So `i / width` often names texel `i - 1`.
+const COORDINATE_BITS: [(u64, u32); 2] = [(1 << 16, 22), (1 << 13, 21)];
+const FINEST_COORDINATE_BITS: u32 = 23;
 
 /// A descriptor's fields. Sizes are `I64`, and flags `I1`.
 struct Fields {
@@ -86,7 +90,10 @@ impl<'s> Lowerer<'s, '_> {
             normalized_coordinates,
             linear,
             modes: [9, 10, 11].map(|at| words[at]),
-            border: [12, 13, 14, 15].map(|at| words[at]),
+            border: [0, 1, 2, 3].map(|channel| {
+                let exists = self.with(Cmp(IntCmp::GtU), words[3], channel as u64);
+                self.select_or(exists, words[12 + channel], 0)
+            }),
         })
     }
 
@@ -216,12 +223,24 @@ impl<'s> Lowerer<'s, '_> {
         self.select_or(exists, read, 0)
     }
 
+    /// A coordinate in texels.
+    fn position(&mut self, fields: &Fields, coordinate: Value, axis: usize) -> Value {
+        let longest = fields.size.into_iter().fold(fields.size[axis], |a, b| self.op(MaxU, a, b));
+        let finest = self.code.constant(F64, f64::from(1 << FINEST_COORDINATE_BITS).to_bits());
+        let steps = COORDINATE_BITS.into_iter().fold(finest, |finer, (limit, bits)| {
+            let is_longer = self.with(Cmp(IntCmp::GtU), longest, limit);
+            self.select_or(is_longer, finer, f64::from(1 << bits).to_bits())
+        });
+        let given = self.code.convert(FloatToFloat(Rounding::NearestEven), coordinate, F64);
+        let (fixed, size) = (self.op(FMul, given, steps), self.float_of(fields.size[axis], F64));
+        let (fixed, step) = (self.code.pure(Round(Rounding::Down), &[fixed]), self.op(FDiv, size, steps));
+        let scaled = self.op(FMul, fixed, step);
+        self.select(fields.normalized_coordinates, scaled, given)
+    }
+
     /// A coordinate's first texel, and the weight of the next, which is 0 without filtering.
     fn footprint(&mut self, fields: &Fields, coordinate: Value, axis: usize) -> (Value, Value) {
-        let (one, size) = (f64::from(1 << WEIGHT_BITS), self.float_of(fields.size[axis], F64));
-        let scale = self.select_or(fields.normalized_coordinates, size, 1f64.to_bits());
-        let position = self.code.convert(FloatToFloat(Rounding::NearestEven), coordinate, F64);
-        let position = self.op(FMul, position, scale);
+        let (one, position) = (f64::from(1 << WEIGHT_BITS), self.position(fields, coordinate, axis));
         let position = self.with(FMul, position, one.to_bits());
         // Filtering starts half a texel earlier, and rounds.
         let filtered = self.with(FAdd, position, (0.5 - one / 2.0).to_bits());
@@ -289,9 +308,34 @@ impl<'s> Lowerer<'s, '_> {
         (0..4).map(|_| self.code.add_param(done, I32)).collect()
     }
 
+    /// One channel of the four texels that filtering would weigh.
+    fn gather(&mut self, fields: &Fields, coordinates: &[Value], plane: Value, channel: usize) -> Values {
+        let filtering = Fields { linear: self.code.constant(I1, 1), ..*fields };
+        let first = [0, 1].map(|axis| self.footprint(&filtering, coordinates[axis], axis).0);
+        let corner = |steps: [u64; 2]| {
+            let [x, y] = [0, 1].map(|axis| {
+                let index = self.with(Add, first[axis], steps[axis]);
+                self.addressed(index, fields.size[axis], fields.modes[axis])
+            });
+            self.texel(fields, [x, y, plane], fields.border)[channel]
+        };
+        [[0, 1], [1, 1], [1, 0], [0, 0]].into_iter().map(corner).collect()
+    }
+
+    /// `tex` and `tld4`.
     pub fn tex(&mut self, instruction: &'s Instruction<'s>) -> Lowered {
+        let gathered = match (instruction.opcode, &instruction.modifiers[..]) {
+            ("tld4", [channel, "2d" | "a2d", "v4", "u32" | "s32" | "f32", "f32"]) => Some(
+                ["r", "g", "b", "a"]
+                    .iter()
+                    .position(|one| one == channel)
+                    .ok_or_else(|| unknown(instruction))?,
+            ),
+            ("tld4", _) => return Err(unknown(instruction)),
+            _ => None,
+        };
         let is_known = |word: &str| matches!(word, "base" | "level" | "grad" | "v4" | "u32" | "s32" | "f32");
-        only(instruction, |modifier| is_known(modifier) || geometry(modifier).is_some())?;
+        only(instruction, |word| gathered.is_some() || is_known(word) || geometry(word).is_some())?;
         // Any further operands are an offset or a depth to compare with.
         let details = usize::from(instruction.has("level")) + 2 * usize::from(instruction.has("grad"));
         let [to, from] = operands(instruction, usize::MAX)?;
@@ -304,9 +348,13 @@ impl<'s> Lowerer<'s, '_> {
             indices[2] = self.clamp(layer, fields.size[2]);
         }
         let ty = if instruction.modifiers.last() == Some(&"f32") { F32 } else { I32 };
-        let coordinates =
+        let mut coordinates =
             coordinates.iter().map(|&part| self.read_part(part, ty)).collect::<Lowered<Values>>()?;
-        let texel = if ty == F32 {
+        let texel = if let Some(channel) = gathered {
+            self.gather(&fields, &coordinates, indices[2], channel)
+        } else if ty == F32 {
+            // A GPU reads a line as a plane at y = 0, where filtering reaches the border.
+            coordinates.resize(coordinates.len().max(2), self.code.constant(F32, 0));
             self.sample(&fields, &coordinates, indices)
         } else {
             indices.iter_mut().zip(coordinates).for_each(|(index, at)| *index = self.fit(at, true, I64));
