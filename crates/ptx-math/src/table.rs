@@ -10,6 +10,8 @@ use crate::kind::Kind;
 use crate::{Form, bits, compare, convert, float, integer, video};
 
 type Expand = fn(&mut Expander, &[Value]) -> Values;
+/// What may be written beside the operand at a position: at most one entry of each list.
+type Suffixes = fn(&Form, usize) -> Vec<Vec<String>>;
 
 /// Forms with one shape, such as `add|sub {RND} {ftz} f32: A = A A`.
 ///
@@ -20,8 +22,7 @@ pub struct Family {
     syntax: &'static str,
     pub expand: Expand,
     is_legal: fn(&Form) -> bool,
-    /// What may be written beside the operand at a position: lists, of which one entry each.
-    suffixes: Option<fn(&Form, usize) -> Vec<Vec<String>>>,
+    suffixes: Option<Suffixes>,
 }
 
 pub const fn family(syntax: &'static str, expand: Expand) -> Family {
@@ -33,7 +34,7 @@ impl Family {
         Self { is_legal, ..self }
     }
 
-    pub const fn with_suffixes(self, suffixes: fn(&Form, usize) -> Vec<Vec<String>>) -> Self {
+    pub const fn with_suffixes(self, suffixes: Suffixes) -> Self {
         Self { suffixes: Some(suffixes), ..self }
     }
 }
