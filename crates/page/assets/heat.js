@@ -1,7 +1,7 @@
 // Heat maps of a buffer before and after a launch, and of the change, under one cursor.
 
 const RAMP = [[38, 24, 92], [52, 86, 148], [32, 146, 142], [104, 200, 96], [250, 232, 60]];
-const DIVERGING = [[24, 90, 200], [150, 190, 240], [245, 190, 130], [205, 85, 15]];
+const DIVERGING = [[24, 90, 200], [208, 224, 246], [250, 229, 204], [205, 85, 15]];
 const NAN = [255, 0, 255], INFINITE = [255, 48, 32], MINUS_INFINITE = [0, 240, 255];
 // Pixels along a canvas. With no more NaNs than this, those in small cells get a ring.
 const SIDE = 512, MAX_RINGS = 40;
@@ -156,8 +156,8 @@ function bufferCard(entry) {
 function film(buffer) {
   const frames = [...sheets].flatMap(([number, sheet]) => sheet.filter((it) => it.buffer === buffer).slice(0, 1).map((entry) => ({ number, entry })))
     .filter(({ entry }, at, all) => !at || (entry.after ?? entry.before) !== all[at - 1].entry.after);
-  const every = Math.ceil(frames.length / 24), box = h("div.film");
-  frames.filter((_, at) => at % every === 0 || at === frames.length - 1).forEach(async ({ number, entry }) => {
+  const every = Math.max(1, (frames.length - 1) / 23), box = h("div.film");
+  frames.slice(0, 24).map((_, at) => frames[Math.round(at * every)]).forEach(async ({ number, entry }) => {
     const link = box.appendChild(h("a", { href: `#launch/${number}` })), { type, width, byRank } = framing(entry);
     const it = await field(entry.after ?? entry.before, type, width);
     link.append(figure(`Launch ${number}`, { ...it, says: "" }, byRank ? ranked(it) : levels(it.low, it.high), h("div.map")));

@@ -57,7 +57,7 @@ function makeTimeline() {
       use(tone);
       pen.fillRect(from, FLAGS + lane * LANE + 2, Math.max(to - from, 1.5), LANE - 4);
       const label = event.launch ? String(event.launch) : tame(event.text), fits = Math.floor((to - from - 6) / 6.6);
-      if (fits >= Math.min(label.length, 6)) {
+      if (fits >= (event.launch ? String(launchList.at(-1)?.number ?? label).length : Math.min(label.length, 6))) {
         use("card");
         pen.fillText(cut(label, fits), from + 3, FLAGS + lane * LANE + 12.5);
       }
