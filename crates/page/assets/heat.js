@@ -56,8 +56,8 @@ function paint(field, scale) {
   const rings = [];
   for (const pixel of Math.min(wide, tall) < 12 && nans.length <= MAX_RINGS ? nans : []) {
     const [x, y] = [((pixel % width) + 0.5) * wide, (Math.floor(pixel / width) + 0.5) * tall];
-    const isInPatch = Math.min(wide, tall) >= 6 && [-width, -1, 1, width].some((step) => Number.isNaN(worst[pixel + step]));
-    if (isInPatch || rings.some((ring) => Math.hypot(ring[0] - x, ring[1] - y) < 30)) continue;
+    const isInPatch = Math.min(wide, tall) >= 4 && [-1, 0, 1].flatMap((row) => [row * width - 1, row * width + 1, row * width || 1]).some((step) => Number.isNaN(worst[pixel + step]));
+    if (isInPatch || rings.some((ring) => Math.hypot(ring[0] - x, ring[1] - y) < 48)) continue;
     rings.push([x, y]);
     for (const [strokeStyle, lineWidth] of [["#fff", 9], ["#f0f", 5]]) {
       Object.assign(pen, { strokeStyle, lineWidth }).beginPath();

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use warptape_data::Element;
 use warptape_ir::{Kernel, Module};
 use warptape_replay::{Halt, Programs, scalar_element};
-use warptape_report::counted;
+use warptape_report::{as_written, counted};
 use warptape_tape::{Code, Content, Listed};
 
 use crate::section::Section;
@@ -76,7 +76,12 @@ impl Codes {
                 (
                     params.iter().map(|it| it.as_ref().map(|it| json!([it.name, it.type_name]))).collect(),
                     Vec::new(),
-                    (text.map(|text| json!({"name": "source", "text": text})).into_iter().collect(), 1),
+                    (
+                        text.map(|text| json!({"name": "source", "text": as_written(&text)}))
+                            .into_iter()
+                            .collect(),
+                        1,
+                    ),
                 )
             }
         };
@@ -110,7 +115,7 @@ fn files(module: &Module, kernel: &Kernel) -> (Vec<Value>, u32) {
     used.sort_by_key(|&(file, uses)| (start.is_none_or(|at| at.file != file), u64::MAX - uses));
     let file = |&(id, _): &(_, u64)| {
         let warptape_ir::SourceFile { name, text } = &debug.files[id];
-        Some(json!({"name": &**name, "text": text.as_deref()?}))
+        Some(json!({"name": &**name, "text": as_written(text.as_deref()?)}))
     };
     (used.iter().filter_map(file).take(MAX_FILES).collect(), start.map_or(1, |at| at.line))
 }

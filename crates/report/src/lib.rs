@@ -18,7 +18,7 @@ use std::collections::hash_map::Entry;
 pub use shards::Shard;
 pub use suppress::{BadRule, Suppressions};
 use warptape_findings::{Finding, Interrupted, Kind, Location, Severity, Unsupported};
-pub use words::{counted, escape, escape_json, handle, id, kind_name, size, thousands};
+pub use words::{as_written, counted, escape, escape_json, handle, id, kind_name, size, thousands};
 
 type Identity = (Kind, Option<String>, Option<Location>, String);
 

@@ -29,6 +29,11 @@ pub fn escape_json(json: String) -> String {
     text
 }
 
+/// A program's source without the line that PyOpenCL appends, which is another in each run.
+pub fn as_written(source: &str) -> &str {
+    source.split("\n\n__constant int pyopencl_defeat_cache_").next().unwrap_or(source)
+}
+
 /// `4,096`
 pub fn thousands(number: u64) -> String {
     match number {

@@ -281,7 +281,10 @@ impl Differ<'_> {
                     Form::Cuda(module) => module.ptx,
                     Form::Binary { .. } | Form::BuiltIn { .. } => None,
                 };
-                hashes.push((warptape_tape::name_of(&tape.read(text.unwrap_or_default())?), part.options));
+                let bytes = tape.read(text.unwrap_or_default())?;
+                let own = str::from_utf8(&bytes)
+                    .map_or(&*bytes, |text| warptape_report::as_written(text).as_bytes());
+                hashes.push((warptape_tape::name_of(own), part.options));
             }
             Ok(hashes)
         })?;

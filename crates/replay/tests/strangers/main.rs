@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
-use warptape_replay::{Halt, each_launch, extract, host_location};
+use warptape_replay::{Differ, Halt, each_launch, extract, host_location};
 use warptape_tape::Tape;
 
 /// The payloads of the entries, and of the calls that are not sites.
@@ -32,9 +32,22 @@ fn read_all(path: &Path, cut: u64) -> Result<(), Halt> {
     })
 }
 
+fn contrast(paths: [&Path; 2]) -> Result<(), Halt> {
+    let tapes = [Tape::open(paths[0])?, Tape::open(paths[1])?];
+    let catalogs = [tapes[0].catalog()?, tapes[1].catalog()?];
+    let mut differ = Differ::new(catalogs.each_ref(), Default::default(), None);
+    if let Some(pair) = differ.contrast(|_| {})?.first {
+        differ.values(&pair);
+        differ.is_same_code(&pair)?;
+        differ.inputs(&pair, &Default::default())?;
+    }
+    Ok(())
+}
+
 #[test]
 fn changed_records_never_panic() {
-    let sample = fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/tapes/version-1.tape")).unwrap();
+    let original = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/tapes/version-1.tape"));
+    let sample = fs::read(original).unwrap();
     let (payloads, file) = (payloads(&sample), tempfile::NamedTempFile::new().unwrap());
     let mut random = fastrand::Rng::with_seed(1);
     let mut outcomes = [0; 2];
@@ -49,6 +62,7 @@ fn changed_records_never_panic() {
             tape[payload.start - 4..payload.start].copy_from_slice(&checksum.to_le_bytes());
         }
         fs::write(file.path(), tape).unwrap();
+        _ = contrast(if random.bool() { [original, file.path()] } else { [file.path(), original] });
         outcomes[usize::from(read_all(file.path(), random.u64(1..=17)).is_ok())] += 1;
     }
     assert!(outcomes.iter().all(|&count| count > 20), "{outcomes:?}");

@@ -1,5 +1,6 @@
 //! `print`, `checksum`, `diff`, `view` and the helper library.
 
+mod cuda;
 mod diff;
 mod helper;
 mod print;
