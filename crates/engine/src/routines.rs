@@ -69,7 +69,12 @@ lanes! {
     i64 as u64: u64::cast_signed, i64::cast_unsigned;
     f32 as u32: f32::from_bits, |x: f32| if x.is_nan() { 0x7fff_ffff } else { x.to_bits() };
     f64 as u64: f64::from_bits, f64::to_bits, f64::is_nan;
+    Unsure as u32: Unsure, |x: Unsure| x.0, |x: Unsure| f32::from_bits(x.0).is_nan();
 }
+
+/// The bits of an `f32`, in which a NaN may stand for any result.
+#[derive(Clone, Copy)]
+struct Unsure(u32);
 
 /// The result of an operation on these operands, of which the first NaN is passed on. Only doubles do that,
 /// and only with `CARE`.

@@ -1,7 +1,7 @@
 //! Loops for single precision with a rounding or flushing mode, the quick functions, and 16-bit floats.
 
 use warptape_ir::quick::{self, flush};
-use warptape_ir::{Basic, Format, QuickFn};
+use warptape_ir::{Basic, Format, MathFn, QuickFn, eval, usual};
 
 use super::*;
 
@@ -10,6 +10,7 @@ pub fn find(isa: Isa, op: Pure, from: Type) -> Option<Routine> {
     match (op, from) {
         (Pure::Rounded { op, rounding, flush }, Type::F32) => rounded(isa, op, rounding, flush),
         (Pure::Quick { function, flush }, _) => quick(isa, function, flush),
+        (Pure::Math(function), Type::F32) => usual(isa, function),
         (Pure::Flush, _) => routine!(isa, |a: u32| -> u32 { flush(f32::from_bits(a)).to_bits() }),
         (Pure::Join, Type::I16) => routine!(isa, |a: u32, b: u32| -> u32 { a | b << 16 }),
         (Pure::Join, Type::I32) => {
@@ -29,6 +30,27 @@ pub fn find(isa: Isa, op: Pure, from: Type) -> Option<Routine> {
         }),
         _ => None,
     }
+}
+
+fn usual(isa: Isa, function: MathFn) -> Option<Routine> {
+    #[inline(always)]
+    fn result<const CARE: bool>(function: MathFn, a: f32, b: f32) -> Unsure {
+        let bits = [a.to_bits().into(), b.to_bits().into(), 0];
+        Unsure(match CARE {
+            true => eval(Pure::Math(function), Type::F32, Type::F32, bits) as u32,
+            false => usual::apply(function, a, b).to_bits(),
+        })
+    }
+    macro_rules! among {
+        ($($name:ident)*) => {
+            match function {
+                $(MathFn::$name => routine!(isa, |a: f32| -> Unsure { result::<CARE>(MathFn::$name, a, a) }),)*
+                MathFn::Pow => routine!(isa, |a: f32, b: f32| -> Unsure { result::<CARE>(MathFn::Pow, a, b) }),
+                _ => None,
+            }
+        };
+    }
+    among!(Exp Exp2 Exp10 Log Log2 Log10 Tanh Sin Cos)
 }
 
 fn quick(isa: Isa, function: QuickFn, flush: bool) -> Option<Routine> {

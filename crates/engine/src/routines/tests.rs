@@ -1,6 +1,6 @@
 //! Holds every routine, on every instruction set of this processor, to `eval`.
 
-use warptape_ir::{Basic, FloatCmp, Format, IntCmp, Pure, QuickFn, Rounding, Type, eval};
+use warptape_ir::{Basic, FloatCmp, Format, IntCmp, MathFn, Pure, QuickFn, Rounding, Type, eval};
 
 use super::find;
 use crate::code::Class;
@@ -30,6 +30,10 @@ fn operations() -> Vec<Pure> {
     ]);
     all.extend([FAdd, FSub, FMul, FDiv, Fma, FMin, FMax, FNeg, FAbs, CopySign, Sqrt, Select, PtrAdd]);
     all.extend([Trunc, ZeroExtend, SignExtend, Join, Flush]);
+    {
+        use MathFn::*;
+        all.extend([Exp, Exp2, Exp10, Log, Log2, Log10, Tanh, Sin, Cos, Pow].map(Math));
+    }
     for flush in [false, true] {
         use QuickFn::*;
         all.extend([Exp2, Log2, Sin, Cos, Tanh, Rsqrt].map(|function| Quick { function, flush }));

@@ -8,6 +8,12 @@ use crate::{MathFn, Type};
 
 pub fn eval(function: MathFn, ty: Type, a: u64, b: u64) -> u64 {
     use MathFn::*;
+    if ty == Type::F32 {
+        let quick = super::usual::apply(function, f32::from_bits(a as u32), f32::from_bits(b as u32));
+        if !quick.is_nan() {
+            return quick.to_bits().into();
+        }
+    }
     let (x, y, n) = (widen(ty, a), widen(ty, b), b as i32);
     let result = match function {
         Acos => libm::acos(x),

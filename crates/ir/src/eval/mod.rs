@@ -7,6 +7,7 @@ mod float;
 mod math;
 pub mod quick;
 mod rounded;
+pub mod usual;
 
 use std::cmp::Ordering;
 

@@ -42,7 +42,7 @@ macro_rules! series {
 }
 
 #[inline(always)]
-fn exp2(x: f64) -> f64 {
+pub(super) fn exp2(x: f64) -> f64 {
     /// Adding it rounds to a whole number, and leaves that in the lowest bits.
     const ROUNDER: f64 = (3u64 << 51) as f64;
     let x = if x.abs() > 200.0 { 200f64.copysign(x) } else { x };
@@ -53,7 +53,7 @@ fn exp2(x: f64) -> f64 {
 }
 
 #[inline(always)]
-fn log2(x: f64) -> f64 {
+pub(super) fn log2(x: f64) -> f64 {
     let exponent = (x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) >> 32) as i32 >> 20;
     let fraction = f64::from_bits(x.to_bits().wrapping_sub((exponent as u64) << 52));
     let ratio = (fraction - 1.0) / (fraction + 1.0);
@@ -75,7 +75,7 @@ fn turn(x: f64) -> f64 {
 
 /// The sine of at most a quarter turn.
 #[inline(always)]
-fn sine(turn: f64) -> f64 {
+pub(super) fn sine(turn: f64) -> f64 {
     let x = turn * TAU;
     let t = -x * x;
     x * series!(t; 1.0, 1. / 6., 1. / 120., 1. / 5040., 1. / 362_880., 1. / 39_916_800., 1. / 6_227_020_800.)
