@@ -68,6 +68,7 @@ impl Emulator {
         let runs_again = [Check::Uninit, Check::Nan, Check::Overflow, Check::Order];
         let setup = Setup {
             seed,
+            is_last: true,
             traces,
             undefined: if checks.has(Check::Uninit) { Undefined::Track } else { Undefined::Ignore },
             screens: checks.has(Check::Race),

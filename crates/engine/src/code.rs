@@ -11,6 +11,7 @@ use warptape_ir::{
 };
 
 use crate::isa::Isa;
+use crate::plan::Addresses;
 use crate::routines::Routine;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,6 +57,11 @@ pub struct Program {
     pub(crate) inputs: Vec<(Reg, Input)>,
     /// For each root that the kernel may write to, or `None` for a pointer of unknown origin.
     pub(crate) written: Vec<Option<Root>>,
+    pub(crate) addresses: Option<Addresses>,
+    /// Where a batch's first axis is best cut.
+    pub(crate) cuts: Vec<u32>,
+    /// Whether it has no loop, and nothing else that could keep a batch from running to its end.
+    pub(crate) is_straight: bool,
     /// Whether anything makes the lanes of one group belong together.
     pub(crate) cooperates: bool,
     /// Whether it uses the heap, whose blocks depend on the order of all batches.
@@ -208,8 +214,21 @@ pub enum Shortcut {
     Shl,
     And,
     Or,
+    Xor,
+    /// The quotient, or what remains. A shift to the right divides too.
+    Divide {
+        signed: bool,
+        remains: bool,
+    },
+    Shr {
+        signed: bool,
+    },
+    /// The first operand if the comparison holds, else the second.
+    Pick(IntCmp),
     Trunc,
-    Extend { signed: bool },
+    Extend {
+        signed: bool,
+    },
     Cmp(IntCmp),
     Select,
 }
@@ -224,6 +243,8 @@ pub struct Transfer {
     pub count: u32,
     pub align: u32,
     pub volatile: bool,
+    /// If it reads local memory, nothing can write that until the next barrier or has since the last.
+    pub is_quiet: bool,
 }
 
 impl Transfer {

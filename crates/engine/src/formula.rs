@@ -9,7 +9,8 @@ use crate::code::Class;
 use crate::isa::CHUNK;
 use crate::mask::MAX_CHUNKS;
 
-/// A lane has four coordinates: its local id, and which of its batch's groups it belongs to.
+/// A lane has four coordinates: three for its local id, whose first dimension is cut in parts if the others are
+/// unused, and one for which of its batch's groups it belongs to.
 pub const AXES: usize = 4;
 
 /// `base + Σ step × coordinate`, wrapping at the width of the register.
@@ -68,6 +69,12 @@ impl Shape {
         }
     }
 
+    /// Whether the lanes of each chunk differ only along the first axis.
+    #[inline(always)]
+    pub fn has_rows(&self) -> bool {
+        self.inner_axes == 1
+    }
+
     /// The least and the most that the steps add.
     #[inline(always)]
     pub fn reach(&self, steps: [i32; AXES]) -> (i64, i64) {
@@ -83,7 +90,7 @@ impl Shape {
     /// The difference from one lane to the next, if it is the same throughout every chunk.
     #[inline(always)]
     pub fn stride(&self, steps: [i32; AXES]) -> Option<i64> {
-        if self.inner_axes == 1 {
+        if self.has_rows() {
             return Some(steps[0].into());
         }
         let (mut stride, mut lanes) = (0, 1);
@@ -163,6 +170,54 @@ impl Formula {
         Some(Self { base: if signed { self.base as i32 as u64 } else { self.base }, steps: self.steps })
     }
 
+    /// The value modulo `divisor`, if the terms that are no multiples of it stay below it in all lanes. It is
+    /// that of the value before it wraps.
+    #[inline(always)]
+    fn remainder(&self, divisor: u64, shape: &Shape) -> Option<Self> {
+        let rest =
+            |value: u64| if divisor.is_power_of_two() { value & (divisor - 1) } else { value % divisor };
+        let steps =
+            self.steps.map(|step| if step == 0 || rest(step.unsigned_abs().into()) == 0 { 0 } else { step });
+        let (base, (low, high)) = (rest(self.base), shape.reach(steps));
+        (base.checked_add_signed(low).is_some() && base.checked_add_signed(high)? < divisor)
+            .then_some(Self { base, steps })
+    }
+
+    /// The quotient and the remainder. If it is `signed`, no lane may be negative.
+    #[inline(always)]
+    pub fn divided(&self, divisor: u64, signed: bool, shape: &Shape, class: Class) -> Option<[Self; 2]> {
+        let top = 1 << if class == Class::Double { 63 } else { 31 };
+        self.range(shape, class, false).filter(|range| divisor > 0 && !(signed && range.1 >= top))?;
+        let rest = self.remainder(divisor, shape)?;
+        let part =
+            |value: u64| if divisor.is_power_of_two() { value >> divisor.ilog2() } else { value / divisor };
+        let step = |axis: usize| match self.steps[axis] - rest.steps[axis] {
+            0 => 0,
+            step => (part(step.unsigned_abs().into()) as i32).wrapping_mul(step.signum()),
+        };
+        Some([Self { base: part(self.base), steps: [step(0), step(1), step(2), step(3)] }, rest])
+    }
+
+    /// The bits of a mask that has one run of them.
+    #[inline(always)]
+    pub fn masked(&self, mask: u64, shape: &Shape, class: Class) -> Option<Self> {
+        let (lowest, beyond) = (mask & mask.wrapping_neg(), (mask | mask.wrapping_sub(1)).wrapping_add(1));
+        if mask == 0 || beyond & mask != 0 {
+            return (mask == 0).then_some(Self::uniform(0));
+        }
+        let reaches_top = beyond == 0 || class != Class::Double && beyond == 1 << 32;
+        let kept = if reaches_top { *self } else { self.remainder(beyond, shape)? };
+        kept.sub(&self.remainder(lowest, shape)?, class)
+    }
+
+    /// The sum, if all of `low` lies below every bit that this can have.
+    #[inline(always)]
+    pub fn joined(&self, low: &Self, shape: &Shape, class: Class) -> Option<Self> {
+        let bits = self.steps.iter().fold(self.base, |bits, &step| bits | i64::from(step) as u64);
+        let fits = low.range(shape, class, false)?.1 <= (bits & bits.wrapping_neg()).wrapping_sub(1);
+        if fits { self.add(low, class) } else { None }
+    }
+
     /// The least and the greatest value, if no lane has wrapped. Signed values are moved up by half their
     /// type's range, which keeps their order.
     #[inline(always)]
@@ -187,5 +242,56 @@ impl Formula {
             GeS | GeU => less(a, b).map(|less| !less),
             LeS | LeU => less(b, a).map(|less| !less),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use warptape_ir::{Pure, Type, eval};
+
+    use super::*;
+
+    #[test]
+    fn parts_of_formulas_are_those_of_their_lanes() {
+        let (mut r, mut found) = (fastrand::Rng::with_seed(1), [0; 7]);
+        let number = |r: &mut fastrand::Rng| {
+            let size = r
+                .choice([0, 0, 1, 1, 3, 4, 16, 48, 64, 96, 1 << 20, 1 << 31, (1 << 32) - 64, 1 << 63])
+                .unwrap();
+            if r.u8(..8) == 0 { u64::wrapping_neg(size) } else { size }
+        };
+        for _ in 0..20_000 {
+            let (ty, shape) =
+                (r.choice([Type::I32, Type::I64]).unwrap(), Shape::new([4, r.u32(1..5), 1, r.u32(1..3)]));
+            let mut formula =
+                || shape.formula(number(&mut r) & ty.mask(), [(); AXES].map(|()| number(&mut r) as i32));
+            let (a, b, class) = (formula(), formula(), Class::of(ty));
+            let [by, mask] = [b.base, b.base.wrapping_sub(r.u64(..2)) & ty.mask()].map(Formula::uniform);
+            let [plain, signed] = [false, true].map(|signed| a.divided(by.base, signed, &shape, class));
+            let signed = signed.filter(|_| ty.signed(by.base) > 0);
+            let cases = [
+                (Pure::DivU, by, plain.map(|both| both[0])),
+                (Pure::RemU, by, plain.map(|both| both[1])),
+                (Pure::DivS, by, signed.map(|both| both[0])),
+                (Pure::RemS, by, signed.map(|both| both[1])),
+                (Pure::And, mask, a.masked(mask.base, &shape, class)),
+                (Pure::Or, b, a.joined(&b, &shape, class)),
+                (Pure::Xor, b, a.joined(&b, &shape, class)),
+            ];
+            for (count, (op, other, result)) in found.iter_mut().zip(cases) {
+                let Some(result) = result else { continue };
+                *count += usize::from(!a.is_uniform());
+                for lane in 0..shape.lanes {
+                    let [x, y, got] = [a, other, result].map(|formula| formula.at(&shape, lane, class));
+                    assert_eq!(
+                        got,
+                        eval(op, ty, ty, [x, y, 0]),
+                        "{op:?} of {a:?} and {other:?} in {:?}",
+                        shape.sizes
+                    );
+                }
+            }
+        }
+        assert!(found.iter().all(|&count| count > 300), "{found:?}");
     }
 }

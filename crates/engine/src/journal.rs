@@ -86,6 +86,10 @@ impl Journal {
 }
 
 impl Saved {
+    pub fn pages(&self) -> usize {
+        self.pages.len()
+    }
+
     fn keep(&mut self, bytes: &[u8]) -> Kept {
         // Fresh output, and its definedness, are all zeros.
         if bytes.chunks(64).all(|line| line.iter().fold(0, |any, byte| any | byte) == 0) {

@@ -214,7 +214,8 @@ impl<'a> Attempt<'a> {
             None => (Batch::new(self.plan), self.published.map(Screen::new)),
         };
         let mut machine = Machine::new(self.plan, self.memory, batch, Log::default());
-        (machine.journal, machine.footprint) = (Some(self.journal()), Some(Footprint::new(self.plan)));
+        machine.journal = (!self.plan.needs_no_journal()).then(|| self.journal());
+        machine.footprint = Some(Footprint::new(self.plan));
         (machine.screen, machine.defers) = (screen, self.defers);
         Worker { machine, taken: 0..0, share: Vec::new(), groups_done: 0, steps: 0, batches: 0 }
     }
@@ -258,17 +259,21 @@ impl<'a> Attempt<'a> {
                 workers: workers.len(),
             };
             *length = LONGEST_SLICE.min(*length * 2);
+            let mut lacks_threads = false;
             std::thread::scope(|scope| {
                 let (first, others) = workers.split_at_mut(1);
                 for worker in others {
                     let work = || with_default_floats(|| self.work(worker, &slice));
-                    if std::thread::Builder::new().name("warptape".into()).spawn_scoped(scope, work).is_err()
-                    {
-                        slice.failed.store(true, Relaxed);
-                    }
+                    lacks_threads |= std::thread::Builder::new()
+                        .name("warptape".into())
+                        .spawn_scoped(scope, work)
+                        .is_err();
                 }
                 self.work(&mut first[0], &slice);
             });
+            if lacks_threads {
+                workers.iter_mut().for_each(|worker| self.work(worker, &slice));
+            }
 
             let machines = || workers.iter().map(|worker| &worker.machine);
             if self.pace.interrupt.load(Relaxed) && !workers.iter().all(Worker::is_idle) {
@@ -333,7 +338,8 @@ impl<'a> Attempt<'a> {
 
     /// Gives a worker more batches, if the round has any.
     fn take(&self, worker: &mut Worker, slice: &Slice) -> bool {
-        let pages = worker.machine.footprint.as_ref().map_or(0, Footprint::pages);
+        let saved = if self.keeps { 0 } else { worker.machine.saved.pages() };
+        let pages = worker.machine.footprint.as_ref().map_or(0, Footprint::pages).max(saved);
         if pages * slice.workers >= ROUND_PAGES {
             slice.closing.store(true, Relaxed);
         }

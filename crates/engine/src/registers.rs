@@ -5,7 +5,7 @@
 use crate::code::{Class, Reg};
 use crate::formula::{AXES, Formula, Shape};
 use crate::isa::{BitTest, CHUNK, Isa, chunk_of};
-use crate::mask::{Lanes, Mask};
+use crate::mask::{Lanes, MAX_CHUNKS, Mask};
 
 /// Ordered so that the greatest form among a step's operands says which path it can take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -222,6 +222,24 @@ pub unsafe fn spell(formula: &Formula, class: Class, to: *mut u8, shape: &Shape,
         ($T:ty) => {{
             // SAFETY: the caller's promise.
             let chunks = unsafe { std::slice::from_raw_parts_mut(to.cast::<[$T; CHUNK]>(), shape.chunks()) };
+            if shape.has_rows() {
+                let row: [$T; CHUNK] = chunk_of(
+                    #[inline(always)]
+                    |i| formula.base.wrapping_add_signed(i64::from(formula.steps[0]) * i as i64) as $T,
+                );
+                for (index, chunk) in chunks.iter_mut().enumerate() {
+                    let term = |axis: usize| {
+                        i64::from(formula.steps[axis])
+                            * i64::from(shape.chunk_starts[axis][index % MAX_CHUNKS])
+                    };
+                    let start = (term(0) + term(1) + term(2) + term(3)) as $T;
+                    *chunk = chunk_of(
+                        #[inline(always)]
+                        |i| row[i].wrapping_add(start),
+                    );
+                }
+                return;
+            }
             chunks.fill([formula.base as $T; CHUNK]);
             for axis in (0..AXES).filter(|&axis| formula.steps[axis] != 0) {
                 let step = i64::from(formula.steps[axis]);

@@ -76,7 +76,7 @@ impl Published {
         }
         let mut local_cells = 0;
         let objects = plan.objects.iter().map(|object| match object.home {
-            Home::Shared { allocation, start } if plan.is_written(allocation) => {
+            Home::Shared { allocation, start } if plan.is_contested(allocation) => {
                 Some((Region::Allocation(allocation), start, shifts[allocation]))
             }
             Home::Local { .. } => {

@@ -80,6 +80,21 @@ impl Expr {
             6 | 7 => Self::Input(INTS[r.usize(..8)], inner(r).into()),
             8 => Self::Private(inner(r).into()),
             9 => Self::Cast(INTS[r.usize(..8)], inner(r).into()),
+            11 => {
+                let (op, by) = r
+                    .choice([
+                        ("&", 15),
+                        ("&", 31),
+                        ("&", 96),
+                        (">>", 4),
+                        (">>", 6),
+                        ("/", 32),
+                        ("%", 16),
+                        ("%", 48),
+                    ])
+                    .unwrap();
+                Self::Binary(op, INTS[r.usize(..4)], [inner(r), Self::Number(by)].into())
+            }
             10 => Self::Choice([inner(r), inner(r), inner(r)].into()),
             _ => {
                 let operators = ["+", "+", "-", "*", "*", "<<", ">>", "&", "|", "^", "<", ">=", "==", "!="];
@@ -186,6 +201,8 @@ impl Model<'_> {
                     "*" => a.wrapping_mul(b),
                     "<<" => a << (b as u32 % ty.1),
                     ">>" => a >> (b as u32 % ty.1),
+                    "/" => a / b,
+                    "%" => a % b,
                     "&" => a & b,
                     "|" => a | b,
                     "^" => a ^ b,

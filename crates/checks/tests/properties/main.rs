@@ -1,6 +1,7 @@
 //! Seeded random kernels against plain models of them. `WARPTAPE_SEEDS=N` runs N times as many.
 
 mod lanes;
+mod linear;
 mod races;
 mod undefined;
 mod workers;

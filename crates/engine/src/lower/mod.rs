@@ -1,7 +1,9 @@
 //! Turns a flattened kernel into steps: picks the steps, gives values registers, and lays out the blocks.
 
 mod allocate;
+mod cuts;
 mod emit;
+mod quiet;
 mod select;
 
 use smallvec::SmallVec;
@@ -10,6 +12,7 @@ use warptape_ir::{Arena, Function, Op, Scope, SiteId, ValidModule, Value};
 use crate::Unsupported;
 use crate::code::{Action, Class, Input, Meeting, Program};
 use crate::isa::Isa;
+use crate::plan::Addresses;
 
 /// A step whose operands are still values.
 struct Node {
@@ -32,6 +35,7 @@ struct Draft {
     sections: Vec<Section>,
     classes: Arena<Value, Class>,
     inputs: Arena<Value, Option<Input>>,
+    addresses: Option<Addresses>,
 }
 
 impl Program {
@@ -43,13 +47,30 @@ impl Program {
             }
             _ => return Err(Unsupported::new("a module that has not been flattened")),
         };
-        let (draft, written) = select::select(function, module.dialect, isa);
+        let (mut draft, written) = select::select(function, module.dialect, isa);
+        quiet::mark_quiet_loads(&mut draft);
+        let (addresses, cuts, is_straight) =
+            (draft.addresses.take(), cuts::cuts(function), is_straight(&draft));
         let allocation = allocate::allocate(&draft);
         let cooperates = cooperates(function, true);
         let emit::Emitted { steps, blocks, registers, inputs } = emit::emit(draft, allocation)?;
         let allocates = steps.iter().any(|step| matches!(step.action, Action::Allocate | Action::Free));
         let joins = Default::default();
-        Ok(Self { module, isa, steps, blocks, registers, inputs, written, cooperates, allocates, joins })
+        Ok(Self {
+            module,
+            isa,
+            steps,
+            blocks,
+            registers,
+            inputs,
+            written,
+            addresses,
+            cuts,
+            is_straight,
+            cooperates,
+            allocates,
+            joins,
+        })
     }
 
     /// Lets small groups share a batch in spite of hooks, as they would without them. Observers must then tell
@@ -58,6 +79,22 @@ impl Program {
         let function = &self.module.functions[self.module.kernels[0].function];
         Self { cooperates: cooperates(function, false), ..self }
     }
+}
+
+fn is_straight(draft: &Draft) -> bool {
+    let may_stop = |node: &Node| {
+        matches!(
+            node.action,
+            Action::Unsupported(_)
+                | Action::Hook(_)
+                | Action::Report(_)
+                | Action::Meet(_)
+                | Action::Atomic(..)
+        ) || matches!(node.action, Action::Load(transfer) if transfer.volatile)
+    };
+    draft.sections.iter().enumerate().all(|(index, section)| {
+        section.edges.iter().all(|edge| edge.0 > index) && !section.nodes.iter().any(may_stop)
+    })
 }
 
 fn cooperates(function: &Function, for_hooks: bool) -> bool {

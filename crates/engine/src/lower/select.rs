@@ -6,13 +6,14 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 use warptape_ir::{
-    Arena, Atomic, AtomicOp, BlockId, Collective, Dialect, Function, Inst, Op, Order, Pure, Scope, Spaces,
-    Terminator, Type, Value, ValueKind, Warp, cfg,
+    Arena, Atomic, AtomicOp, BlockId, Collective, Dialect, Function, Inst, IntCmp, Op, Order, Pure, Scope,
+    Spaces, Terminator, Type, Value, ValueKind, Warp, cfg,
 };
 
 use super::{Draft, Node, Section};
 use crate::code::{Action, Calculation, Class, IndexKind, Input, Meeting, Root, Rule, Shortcut, Transfer};
 use crate::isa::Isa;
+use crate::plan::Addresses;
 use crate::routines;
 
 struct Selector<'f> {
@@ -73,7 +74,8 @@ pub fn select(function: &Function, dialect: Dialect, isa: Isa) -> (Draft, Vec<Op
     }
     remove_unused(&mut sections, classes.len());
     let written = selector.written_roots(&layout);
-    (Draft { sections, classes, inputs: selector.inputs }, written)
+    let addresses = Addresses::of(function, &selector.defs, &selector.inputs);
+    (Draft { sections, classes, inputs: selector.inputs, addresses }, written)
 }
 
 fn meeting(inst: &Inst, dialect: Dialect) -> Option<Meeting> {
@@ -262,7 +264,16 @@ impl<'f> Selector<'f> {
         uses[0] = base;
         uses.insert(1, index);
         let (element, align) = (element.bytes().into(), element.bytes());
-        Transfer { index: kind, scale, offset, element, count: count as u32, align, volatile: false }
+        Transfer {
+            index: kind,
+            scale,
+            offset,
+            element,
+            count: count as u32,
+            align,
+            volatile: false,
+            is_quiet: false,
+        }
     }
 
     fn scaled(&self, bytes: Value) -> (Value, i64) {
@@ -313,6 +324,14 @@ fn calculation(isa: Isa, op: Pure, from: Type, to: Type) -> Action {
         Pure::Sub => Shortcut::Sub,
         Pure::Mul => Shortcut::Mul,
         Pure::Shl => Shortcut::Shl,
+        Pure::Xor => Shortcut::Xor,
+        Pure::ShrU | Pure::ShrS => Shortcut::Shr { signed: op == Pure::ShrS },
+        Pure::DivU | Pure::DivS => Shortcut::Divide { signed: op == Pure::DivS, remains: false },
+        Pure::RemU | Pure::RemS => Shortcut::Divide { signed: op == Pure::RemS, remains: true },
+        Pure::MinS => Shortcut::Pick(IntCmp::LeS),
+        Pure::MinU => Shortcut::Pick(IntCmp::LeU),
+        Pure::MaxS => Shortcut::Pick(IntCmp::GeS),
+        Pure::MaxU => Shortcut::Pick(IntCmp::GeU),
         Pure::Trunc if to == Type::I32 => Shortcut::Trunc,
         Pure::ZeroExtend => Shortcut::Extend { signed: false },
         Pure::SignExtend => Shortcut::Extend { signed: true },

@@ -16,7 +16,10 @@ impl Machine<'_> {
         self.screen(target, usage);
         let Home::Shared { allocation, start } = target.object.home else { return };
         let journal = self.journal.filter(|_| write);
-        if !self.plan.is_written(allocation) || self.footprint.is_none() && journal.is_none() {
+        let is_contested = self.plan.is_contested(allocation);
+        if !(is_contested && self.footprint.is_some()
+            || journal.is_some() && self.plan.is_written(allocation))
+        {
             return;
         }
         self.isa.call(
@@ -31,7 +34,7 @@ impl Machine<'_> {
                                 journal.protect(allocation, page, &mut self.saved, self.memory)
                             });
                         }
-                        if let Some(footprint) = &mut self.footprint {
+                        if let (true, Some(footprint)) = (is_contested, &mut self.footprint) {
                             footprint.mark(allocation, start + from, start + to, write);
                         }
                     },

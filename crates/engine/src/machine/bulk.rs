@@ -21,6 +21,7 @@ fn access(place: &[Reg], bytes: u64, align: u32, site: SiteId) -> (Step, Transfe
         count: 1,
         align,
         volatile: false,
+        is_quiet: false,
     };
     let args = [place[0], Reg::ZERO, place[1]];
     (Step { action: Action::Load(transfer), dst: Reg::ZERO, args, more: Box::new([]), site }, transfer)

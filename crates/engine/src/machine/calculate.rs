@@ -45,12 +45,24 @@ impl Machine<'_> {
                 self.copy_register(step.dst, step.args[if a.base != 0 { 1 } else { 2 }]);
                 return true;
             }
-            Shortcut::And | Shortcut::Or => {
+            Shortcut::And | Shortcut::Or if x.form == Form::Opaque || y.form == Form::Opaque => {
                 let decides = if calculation.shortcut == Shortcut::And { 0 } else { calculation.to.mask() };
                 let is = |reg| registers.uniform(reg) == Some(decides);
                 (is(step.args[0]) || is(step.args[1])).then_some(Formula::uniform(decides))
             }
             _ if x.form == Form::Opaque || y.form == Form::Opaque => None,
+            Shortcut::And if y.form == Form::Uniform => a.masked(b.base, shape, class),
+            Shortcut::Or | Shortcut::Xor => a.joined(b, shape, class).or_else(|| b.joined(a, shape, class)),
+            Shortcut::Divide { signed, remains } if y.form == Form::Uniform => {
+                let is_negative = signed && calculation.from.signed(b.base) < 0;
+                let both = a.divided(b.base, signed, shape, class).filter(|_| !is_negative);
+                both.map(|both| both[usize::from(remains)])
+            }
+            Shortcut::Shr { signed } if y.form == Form::Uniform => {
+                let divisor = 1 << (b.base as u32 & (calculation.from.bits() - 1));
+                a.divided(divisor, signed, shape, class).map(|both| both[0])
+            }
+            Shortcut::Pick(cmp) => a.compare(b, cmp, shape, class).map(|first| if first { *a } else { *b }),
             Shortcut::Add => a.add(b, class),
             Shortcut::Sub => a.sub(b, class),
             Shortcut::Mul if y.form == Form::Uniform => a.times(b.base, class),

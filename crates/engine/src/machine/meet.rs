@@ -10,6 +10,7 @@ use super::{Machine, Pause};
 use crate::code::{Meeting, Rule, Step};
 use crate::log::EventKind;
 use crate::mask::Mask;
+use crate::observer::Region;
 use crate::schedule::{Parked, State};
 
 impl Machine<'_> {
@@ -180,6 +181,10 @@ impl Machine<'_> {
             self.batch.diverged = self.batch.diverged | self.party(block, mask);
         }
         if !sub_group {
+            // They go on from different barriers, so the screen may have passed over loads that matter.
+            self.log
+                .suspects
+                .extend((self.screen.is_some() && self.plan.local_bytes > 0).then_some(Region::Local));
             self.force_gates();
         }
         for &Parked { mask, block, .. } in waiting {

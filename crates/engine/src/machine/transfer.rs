@@ -189,7 +189,9 @@ impl Machine<'_> {
         if transfer.volatile {
             self.batch.stall.polls(matches!(target.object.home, Home::Shared { .. }));
         }
-        self.announce(target, false, Use::READ);
+        if !(transfer.is_quiet && matches!(target.object.home, Home::Local { .. })) {
+            self.announce(target, false, Use::READ);
+        }
         self.expect_defined(target);
     }
 

@@ -1,6 +1,7 @@
 //! Binds a program to a launch: its objects and their addresses, the values of its inputs, and how groups
 //! are cut into batches. Nothing here changes while the launch runs.
 
+mod exclusive;
 mod place;
 
 use std::ops::Range;
@@ -10,6 +11,7 @@ use rustc_hash::FxHashMap;
 use warptape_ir::{Query, SlotId, Space, VarId};
 use warptape_launch::{Allocation, BufferAccess, Geometry, Launch};
 
+pub use self::exclusive::Addresses;
 use crate::Unsupported;
 use crate::code::{Input, Program, Reg, Root};
 use crate::formula::{AXES, Formula, Shape};
@@ -32,6 +34,8 @@ pub struct Setup {
     /// Whether [`Run::finish`](crate::Run::finish) screens for races, and whether it can be rewound.
     pub screens: bool,
     pub rewinds: bool,
+    /// Whether the run is given up if it is interrupted.
+    pub is_last: bool,
     /// Whether the log keeps a [`Trace`](crate::Trace).
     pub traces: bool,
 }
@@ -123,6 +127,8 @@ pub struct Plan {
     pub allocation_sizes: Vec<usize>,
     /// For each allocation, the bytes outside which the kernel cannot write.
     pub written: Vec<Range<usize>>,
+    /// For each allocation, whether it is written and work-items may share bytes of it.
+    contested: Vec<bool>,
     /// The inputs that are the same in every batch.
     pub fixed: Vec<(Reg, Formula)>,
     /// The inputs that grow with the id of the batch's first group along a dimension, and by how much.
@@ -137,6 +143,26 @@ pub struct Plan {
 /// A parameter's or variable's value, and the object that it points into.
 type Roots = FxHashMap<Root, (u64, ObjectId)>;
 
+/// A part of a dimension of the local id.
+#[derive(Clone, Copy)]
+struct Axis {
+    dimension: u8,
+    step: u32,
+    size: u32,
+}
+
+/// The dimensions that are in use, with the first cut as often as the others leave room for.
+fn axes_of(local: [u32; 3], cuts: &[u32]) -> [Axis; 3] {
+    let whole = |dimension: u8| Axis { dimension, step: 1, size: local[usize::from(dimension)] };
+    let others: Vec<_> = [1, 2].map(whole).into_iter().filter(|axis| axis.size > 1).collect();
+    let usable = cuts.iter().copied().filter(|&cut| cut < local[0] && local[0].is_multiple_of(cut));
+    let mut edges: Vec<_> = usable.take(2 - others.len()).chain([1, local[0]]).collect();
+    edges.sort_unstable();
+    let parts = edges.windows(2).map(|pair| Axis { dimension: 0, step: pair[0], size: pair[1] / pair[0] });
+    let mut all = parts.chain(others);
+    [(); 3].map(|()| all.next().unwrap_or(Axis { dimension: 0, step: 0, size: 1 }))
+}
+
 impl Plan {
     pub fn new(
         program: Arc<Program>,
@@ -146,7 +172,6 @@ impl Plan {
     ) -> Result<Self, Unsupported> {
         let geometry = launch.geometry;
         geometry.check().map_err(|invalid| Unsupported::new(invalid.to_string()))?;
-        let [x, y, z] = geometry.local;
         let mut plan = Self {
             program: program.clone(),
             setup,
@@ -159,6 +184,7 @@ impl Plan {
             private_bytes: 0,
             allocation_sizes: memory.iter().map(|allocation| allocation.bytes.len()).collect(),
             written: vec![0..0; memory.len()],
+            contested: Vec::new(),
             fixed: Vec::new(),
             moving: Vec::new(),
             batches: 0,
@@ -177,7 +203,8 @@ impl Plan {
             u64::from(PACKED_LANES / geometry.group_size()).min(geometry.group_count() / 16)
         };
         let packed = wanted.min(groups[0]).max(1);
-        plan.shape = Shape::new([x, y, z, packed as u32]);
+        let axes = axes_of(geometry.local, &program.cuts);
+        plan.shape = Shape::new([axes[0].size, axes[1].size, axes[2].size, packed as u32]);
         plan.batches_in_row = groups[0].div_ceil(packed);
         plan.batches =
             if geometry.group_count() == 0 { 0 } else { plan.batches_in_row * groups[1] * groups[2] };
@@ -190,7 +217,7 @@ impl Plan {
                 Input::Const(bits) => plan.fixed.push((reg, Formula::uniform(bits))),
                 Input::Value(root) => plan.fixed.push((reg, Formula::uniform(roots[&root].0))),
                 Input::Token(root) => plan.fixed.push((reg, Formula::uniform(roots[&root].1.0.into()))),
-                Input::Query(query) => plan.bind_query(reg, query, launch),
+                Input::Query(query) => plan.bind_query(reg, query, launch, &axes),
             }
         }
         let known = program.written.iter().flatten().map(|root| roots[root].1);
@@ -212,7 +239,23 @@ impl Plan {
         if let Some(heap) = launch.surroundings.heap.filter(|_| program.allocates) {
             plan.written[heap] = 0..plan.allocation_sizes[heap];
         }
+        let exclusive = plan.exclusive_allocations(&roots).unwrap_or_default();
+        plan.contested =
+            (0..memory.len()).map(|at| plan.is_written(at) && exclusive.get(at) != Some(&true)).collect();
         Ok(Self { roots, ..plan })
+    }
+
+    #[inline(always)]
+    pub fn is_contested(&self, allocation: usize) -> bool {
+        self.contested[allocation]
+    }
+
+    /// Whether no round of workers can fail, and nobody will go on from an interrupted one.
+    pub fn needs_no_journal(&self) -> bool {
+        let Setup { is_last, rewinds, screens, .. } = self.setup;
+        let is_safe =
+            self.program.is_straight && self.program.addresses.is_some() && !self.contested.contains(&true);
+        is_safe && is_last && !rewinds && !screens
     }
 
     #[inline(always)]
@@ -274,12 +317,11 @@ impl Plan {
         Item { group: first_group + u64::from(lane as u32 / size), index: lane as u32 % size }
     }
 
-    fn bind_query(&mut self, reg: Reg, query: Query, launch: &Launch) {
+    fn bind_query(&mut self, reg: Reg, query: Query, launch: &Launch, axes: &[Axis; 3]) {
         let Geometry { dimensions, global, local, offset } = self.geometry;
         let steps = |local: Option<u8>, per_group: u32| {
-            std::array::from_fn(|axis| {
-                if axis == 3 { per_group as i32 } else { i32::from(local == Some(axis as u8)) }
-            })
+            let step = |axis: &Axis| if local == Some(axis.dimension) { axis.step } else { 0 };
+            std::array::from_fn(|axis| axes.get(axis).map_or(per_group, step) as i32)
         };
         let fixed = match query {
             Query::GlobalId(d) | Query::GroupId(d) => {
