@@ -110,7 +110,7 @@ impl Report {
             [escape(label)].into_iter().chain(names).chain([String::new()]).collect::<Vec<_>>()
         };
         let mut table = Vec::new();
-        if !self.columns.is_empty() {
+        if !self.lines.is_empty() || !self.columns.is_empty() && self.tables.is_empty() {
             let sources: Vec<(_, Vec<_>)> =
                 self.sources.iter().map(|(file, text)| (file, text.lines().collect())).collect();
             table.push(heading("line"));
@@ -146,7 +146,7 @@ fn excerpt(source: &str) -> String {
 
 /// The first and last columns are text, and the others numbers.
 fn align(table: &[Vec<String>]) -> String {
-    let columns = table.first().map_or(0, Vec::len);
+    let columns = table.iter().map(Vec::len).max().unwrap_or(0);
     let width = |column| {
         table.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max()
     };

@@ -53,7 +53,8 @@ pub fn write(reports: &[Report], file: &Path, sources: Option<&Path>) -> io::Res
         }
     }
     for (number, ((_, text), home)) in homes.iter_mut().filter(|(_, home)| home.is_none()).enumerate() {
-        let path = Path::new(&saved).join(format!("{}.cl", number + 1));
+        let extension = if text.is_some_and(|text| text.contains(".target sm_")) { "ptx" } else { "cl" };
+        let path = Path::new(&saved).join(format!("{}.{extension}", number + 1));
         fs::create_dir_all(&saved).and_then(|()| fs::write(&path, text.unwrap_or_default()))?;
         *home = Some((path, 0));
     }

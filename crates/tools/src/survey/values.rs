@@ -48,7 +48,8 @@ impl Surveyor<'_> {
     ) -> Vec<Held> {
         let ends = || runs.iter().filter_map(|run| self.terminator(run));
         let mut results: Vec<Held> = if self.language == Language::Cuda {
-            steps.iter().filter_map(|step| self.binding(step)).collect()
+            let is_register = |held: &Held| held.1.is_some_and(|var| is_register(&self.module.debug, var));
+            steps.iter().filter_map(|step| self.binding(step)).filter(is_register).collect()
         } else {
             let mut own_uses = FxHashMap::<Value, u32>::default();
             let passed = ends().flat_map(Terminator::edges).flat_map(|edge| &edge.args);
@@ -87,13 +88,20 @@ impl Surveyor<'_> {
     }
 }
 
+/// The source's own variables, which `-G` describes too, have types.
+fn is_register(debug: &ir::DebugInfo, var: SourceVarId) -> bool {
+    debug.vars[var].ty.is_none()
+}
+
 /// Flattening leaves no trace of a register being read, so each read gets a hook that names its variable. Weaving
 /// takes them out again.
 pub fn mark_registers(module: &ValidModule) -> Option<ValidModule> {
     let mut module = module.clone().into_inner();
     for Function { blocks, slots, .. } in module.functions.values_mut() {
         let address = |inst: &Inst| match inst.op {
-            Op::SlotAddr(slot) => Some((inst.results[0], slots[slot].source?)),
+            Op::SlotAddr(slot) => {
+                Some((inst.results[0], slots[slot].source.filter(|&var| is_register(&module.debug, var))?))
+            }
             _ => None,
         };
         let registers: FxHashMap<_, _> =

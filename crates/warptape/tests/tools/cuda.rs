@@ -120,7 +120,16 @@ fn what_nvcc_makes_is_counted_by_its_source() {
         let sectors = lines(&report(&launch, "coalescing"), ["load_sectors", "store_sectors"]);
         assert_eq!(sectors[1..], [(6, [32, 0]), (11, [0, 32])], "{mode}");
         assert_counts_agree(&launch);
+        let registers = Tool::new("registers", |kernel, _| {
+            for it in kernel.instructions().iter().filter(|it| it.opcode.starts_with("add.")) {
+                assert!(
+                    matches!(&it.results[..], [only] if only.name.as_ref().unwrap().starts_with('%')),
+                    "{it:?}"
+                );
+            }
+            Ok(())
+        });
         let all = warptape_toolbox::shipped().map(|spec| spec.load().unwrap());
-        assert_eq!(attempt(&launch, unchecked(2), all).unwrap().tools.len(), 12);
+        assert_eq!(attempt(&launch, unchecked(2), all.chain([registers])).unwrap().tools.len(), 13);
     }
 }
