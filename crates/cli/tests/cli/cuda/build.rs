@@ -45,6 +45,20 @@ fn version() -> Option<&'static [u8]> {
     })
 }
 
+/// The directory that nvcc has its headers and libraries in.
+pub fn toolkit() -> Option<PathBuf> {
+    version()?;
+    let plan = Command::new(root().join("scripts/nvcc"))
+        .args(["--dryrun", "-E"])
+        .arg(path("geometry.cu"))
+        .output()
+        .unwrap();
+    String::from_utf8_lossy(&plan.stderr)
+        .lines()
+        .find_map(|line| line.strip_prefix("#$ TOP="))
+        .map(PathBuf::from)
+}
+
 /// Runs nvcc, unless it has made this before. `write` is given a place for sources, and names the one to compile.
 fn cached(flags: &str, contents: impl Hash, write: impl FnOnce(PathBuf) -> PathBuf) -> Option<String> {
     let mut hasher = DefaultHasher::new();

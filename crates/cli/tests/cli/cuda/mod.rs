@@ -1,4 +1,6 @@
 //! CUDA programs on the virtual device.
 
 mod build;
+mod linking;
+mod model;
 mod programs;
