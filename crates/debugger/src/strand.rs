@@ -387,6 +387,7 @@ pub fn answer(kernel: &Kernel, item: Item, query: Query) -> u64 {
         Query::GroupCount(d) => (geometry.groups(), d),
         Query::GlobalOffset(d) => (geometry.offset, d),
         Query::Dimensions => return geometry.dimensions.into(),
+        Query::DynamicBytes => return kernel.launch.surroundings.dynamic_local_bytes,
         Query::Image(position, asked) => {
             let image = kernel.launch.surroundings.image(position as usize);
             return image.map_or(0, |image| image.answer(position as usize, asked));

@@ -148,6 +148,8 @@ pub enum Query {
     GroupCount(u8),
     GlobalOffset(u8),
     Dimensions,
+    /// The size of the module's dynamic variable.
+    DynamicBytes,
     /// About the kernel's parameter at this position.
     Image(u32, ImageTrait),
 }

@@ -125,6 +125,12 @@ fn kind_of(function: &Function, kinds: &Arena<Value, Kind>, inst: &Inst, result:
         {
             kind(0)
         }
+        // Masking the difference of two pointers is a way to choose between them.
+        And if inst.args.iter().all(|&arg| function.constant(arg).is_none())
+            && kind(0).max(kind(1)) >= Kind::Pointer =>
+        {
+            Kind::Lost
+        }
         Select => kinds[inst.args[1]].merge(kinds[inst.args[2]]).max(Kind::Number),
         Trunc | ZeroExtend | SignExtend if matches!(kind(0), Kind::Pointer | Kind::Low) => Kind::Low,
         _ => Kind::Number,

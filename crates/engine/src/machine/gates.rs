@@ -40,15 +40,18 @@ impl Machine<'_> {
         let active = *self.batch.schedule.active.mask();
         // Lanes that come round a loop unchanged have still moved a barrier on.
         self.batch.changes += u64::from(!waits);
-        for lane in active.iter() {
+        let is_uniform = step.args[..2].iter().all(|&reg| self.batch.registers.uniform(reg).is_some());
+        let mut rest = active;
+        while let Some(lane) = rest.lowest() {
             let (number, count) =
                 ((self.get(step.args[0], lane) as u32 % NAMED) as usize, self.get(step.args[1], lane));
-            let named = &mut self.batch.gates.named;
+            let (named, lanes) =
+                (&mut self.batch.gates.named, if is_uniform { rest } else { Mask::only(lane) });
             named.resize(named.len().max(number + 1), CLOSED);
-            named[number].count = count as u32;
-            named[number].arrived.insert(lane);
+            let gate = &mut named[number];
+            (gate.count, gate.arrived, rest) = (count as u32, gate.arrived | lanes, rest - lanes);
             if waits {
-                named[number].waiting.insert(lane);
+                gate.waiting = gate.waiting | lanes;
             }
         }
         self.open_gates(self.remaining() | active);

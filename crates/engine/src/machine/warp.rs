@@ -6,8 +6,9 @@ use warptape_ir::{SUB_GROUP_SIZE, Scope, Spaces, Type, Warp, eval};
 
 use super::Machine;
 use super::gates::WARP_GATE;
-use crate::code::{Action, Rule, Step};
+use crate::code::{Action, Class, Reg, Rule, Step};
 use crate::formula::Formula;
+use crate::isa::CHUNK;
 use crate::log::EventKind;
 use crate::mask::{MAX_LANES, Mask, Ones};
 use crate::schedule::Parked;
@@ -179,6 +180,17 @@ impl<'a> Machine<'a> {
         {
             return self.write_formula(step.dst, Formula::uniform(value));
         }
+        if kind == Warp::Shuffle
+            && is_full
+            && handed.is_empty()
+            && let Some(fallback) = self.batch.registers.uniform(step.more[0])
+        {
+            match Class::of(ty) {
+                Class::Word => return self.shuffle_all(step, fallback as u32),
+                Class::Double => return self.shuffle_all(step, fallback),
+                Class::Bit => {}
+            }
+        }
         let mut results = [0; MAX_LANES];
         for number in self.sub_groups() {
             let (bits, mut shared) = (present.sub_group(number), None);
@@ -192,15 +204,47 @@ impl<'a> Machine<'a> {
         self.write_by_lane(step.dst, |_, lane| results[lane]);
     }
 
-    /// The result, if it is plainly the same for all. That is so for most shadows of the `uninit` check.
-    fn uniform_result(&self, step: &Step, kind: Warp, ty: Type, is_full: bool) -> Option<u64> {
-        let (value, active) =
-            (self.batch.registers.uniform(step.args[1])?, self.batch.schedule.active.mask());
-        let holds = match kind {
-            Warp::Shuffle => {
-                let is_near = |lane| self.get(step.args[2], lane) < WIDTH as u64;
-                is_full && active.whole_sub_groups() == *active && active.iter().all(is_near)
+    /// The usual shuffle, in which every lane names its whole sub-group. `T` is a lane of the value's class.
+    fn shuffle_all<T: Copy>(&mut self, step: &Step, fallback: T) {
+        let (active, width) = (*self.batch.schedule.active.mask(), self.plan.width());
+        let [values, sources] =
+            [1, 2].map(|at| self.batch.registers.spelled(step.args[at], &self.plan.shape, self.isa));
+        let to = self.begin_write(step.dst).cast::<T>();
+        for number in self.sub_groups().filter(|&number| active.sub_group(number) != 0) {
+            let (first, count) = (number * WIDTH, WIDTH.min(width - number * WIDTH));
+            // The last place is for a source that names nobody.
+            let (mut brought, mut from) = ([fallback; WIDTH + 1], [0u32; WIDTH]);
+            // SAFETY: the registers have these classes, and room for the batch's width.
+            unsafe {
+                values.cast::<T>().add(first).copy_to_nonoverlapping(brought.as_mut_ptr(), count);
+                sources.cast::<u32>().add(first).copy_to_nonoverlapping(from.as_mut_ptr(), count);
             }
+            Ones((!active.sub_group(number)).into()).for_each(|idle| brought[idle] = fallback);
+            for (lane, &from) in from[..count].iter().enumerate() {
+                // SAFETY: as above. The result may be an operand's register, whose sub-group has been read.
+                unsafe { to.add(first + lane).write(brought[WIDTH.min(from as usize)]) };
+            }
+        }
+        self.end_write(step.dst);
+    }
+
+    /// Whether every active lane's value in `reg`, a word, names a lane of a sub-group.
+    fn names_lanes(&mut self, reg: Reg) -> bool {
+        let words = self.batch.registers.spelled(reg, &self.plan.shape, self.isa).cast::<[u32; CHUNK]>();
+        let mut all = 0;
+        self.batch.schedule.active.each_chunk(|chunk, _| {
+            // SAFETY: the active lanes lie within the batch's chunks.
+            all |= unsafe { words.add(chunk).read() }.into_iter().fold(0, |all, word| all | word);
+        });
+        all < SUB_GROUP_SIZE
+    }
+
+    /// The result, if it is plainly the same for all. That is so for most shadows of the `uninit` check.
+    fn uniform_result(&mut self, step: &Step, kind: Warp, ty: Type, is_full: bool) -> Option<u64> {
+        let (value, active) =
+            (self.batch.registers.uniform(step.args[1])?, *self.batch.schedule.active.mask());
+        let holds = match kind {
+            Warp::Shuffle => is_full && active.whole_sub_groups() == active && self.names_lanes(step.args[2]),
             Warp::Reduce(op) => eval(op, ty, ty, [value, value, 0]) == value,
             Warp::Ballot => value == 0,
             Warp::Meet | Warp::Match => false,

@@ -337,6 +337,7 @@ impl Plan {
             Query::GroupCount(d) => Formula::uniform(self.geometry.groups()[usize::from(d)]),
             Query::GlobalOffset(d) => Formula::uniform(offset[usize::from(d)]),
             Query::Dimensions => Formula::uniform(dimensions.into()),
+            Query::DynamicBytes => Formula::uniform(launch.surroundings.dynamic_local_bytes & 0xffff_ffff),
             Query::Image(position, asked) => {
                 let image = launch.surroundings.image(position as usize);
                 Formula::uniform(image.map_or(0, |image| image.answer(position as usize, asked)))

@@ -66,7 +66,7 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
         |among| require(matches!(among, Scope::SubGroup | Scope::Group), "it needs a group or sub-group");
     let well_typed = match &inst.op {
         Op::Pure(op) => matches!(results, &[to] if op.accepts(args, to)),
-        Op::Query(Query::Dimensions) => is(&[], &[I32]),
+        Op::Query(Query::Dimensions | Query::DynamicBytes) => is(&[], &[I32]),
         Op::Query(Query::Image(_, asked)) => asked.is_valid() && is(&[], &[I64]),
         Op::ImageTrait(asked) => asked.is_valid() && is(&[Ptr], &[I64]),
         Op::Query(

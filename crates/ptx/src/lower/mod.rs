@@ -78,6 +78,7 @@ pub fn kernel(ptx: &Ptx, info: &KernelInfo, index: usize, sources: &Sources) -> 
         variable_ids: FxHashMap::default(),
         dynamic: None,
         workspace: None,
+        reserved: None,
     };
     let (function, mut params, mut statement_count) = (linker.function(index), Vec::new(), 0);
     while let Some((index, id)) = linker.waiting.pop() {
@@ -123,6 +124,7 @@ struct Linker<'a> {
     variable_ids: FxHashMap<At, VarId>,
     dynamic: Option<VarId>,
     workspace: Option<VarId>,
+    reserved: Option<VarId>,
 }
 
 impl Linker<'_> {
@@ -198,20 +200,32 @@ impl Linker<'_> {
     }
 
     fn workspace(&mut self) -> VarId {
-        *self.workspace.get_or_insert_with(|| {
-            self.variables.push(Variable {
-                name: GRID_WORKSPACE.into(),
-                symbol: GRID_WORKSPACE.into(),
-                space: Space::Constant,
-                size: 8,
-                is_dynamic: false,
-                align: 8,
-                element: Element { size: 8, scalar: None },
-                read_only: true,
-                initial: [].into(),
-                pointers: Vec::new(),
-                source: None,
-            })
-        })
+        *self
+            .workspace
+            .get_or_insert_with(|| self.variables.push(implicit(GRID_WORKSPACE, Space::Constant, 8)))
+    }
+
+    /// The shared memory that devices keep for cooperative groups, whose tiles of several warps meet there.
+    fn reserved(&mut self) -> VarId {
+        *self
+            .reserved
+            .get_or_insert_with(|| self.variables.push(implicit("%reserved_smem", Space::Local, 1024)))
+    }
+}
+
+/// A variable that lies behind a special register.
+fn implicit(name: &str, space: Space, size: u64) -> Variable {
+    Variable {
+        name: name.into(),
+        symbol: name.into(),
+        space,
+        size,
+        is_dynamic: false,
+        align: 8,
+        element: BYTES,
+        read_only: space == Space::Constant,
+        initial: [].into(),
+        pointers: Vec::new(),
+        source: None,
     }
 }

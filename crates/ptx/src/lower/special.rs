@@ -8,14 +8,13 @@ use super::{Fault, Lowered, broken};
 use crate::syntax::Name;
 
 /// What the names of the special registers that we lack start with.
-const OTHERS: [&str; 13] = [
+const OTHERS: [&str; 12] = [
     "%cluster",
     "%ncluster",
     "%is_explicit_cluster",
     "%envreg",
     "%pm",
     "%gridid",
-    "%dynamic_smem_size",
     "%total_smem_size",
     "%aggr_smem_size",
     "%reserved_smem",
@@ -67,6 +66,12 @@ impl Lowerer<'_, '_> {
             ("%warpid", None) => {
                 let thread = self.thread();
                 self.with(ShrU, thread, SUB_GROUP_SIZE.ilog2().into())
+            }
+            ("%dynamic_smem_size", None) => self.code.value(Op::Query(Query::DynamicBytes), &[], Type::I32),
+            ("%reserved_smem_offset_1", None) => {
+                let variable = self.linker.reserved();
+                let start = self.in_entry(Op::VarAddr(variable));
+                self.fit(start, false, Type::I32)
             }
             ("%nwarpid", None) => self.code.constant(Type::I32, 64),
             ("%smid", None) => self.code.constant(Type::I32, 0),

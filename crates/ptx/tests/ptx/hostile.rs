@@ -1,5 +1,6 @@
 //! Broken text gets an error with its place, and never a panic or invalid IR.
 
+use warptape_passes::{flatten, optimize};
 use warptape_ptx::{Error, Ptx};
 
 use crate::HEAD;
@@ -8,7 +9,13 @@ const SYNTAX: &str = include_str!("../../../../tests/kernels/cuda/language/synta
 
 fn read(text: &str) -> Result<(), Error> {
     let ptx = Ptx::parse("", text)?;
-    ptx.kernels().iter().try_for_each(|kernel| ptx.lower(&kernel.symbol, &|_| Some(text.into())).map(drop))
+    for kernel in ptx.kernels() {
+        let module = ptx.lower(&kernel.symbol, &|_| Some(text.into()))?;
+        if let Err(refusal) = flatten(&module, &kernel.name).and_then(optimize) {
+            assert!(!refusal.what.contains("a fault in warptape"), "{}", refusal.what);
+        }
+    }
+    Ok(())
 }
 
 #[test]

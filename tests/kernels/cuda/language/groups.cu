@@ -1,4 +1,5 @@
 // Cooperative groups and libcu++'s atomics.
+//@ options: -arch=sm_80
 //@ buffer a: int[192]
 //@ buffer b: int[192]
 //@ launch: grid(a, b) global=192 local=64 cooperative
@@ -10,9 +11,12 @@
 //@ buffer flag: int[1] = 0
 //@ launch: message(flag, a) global=2 local=1
 //@ expect a[0..2] = 42, 43
+//@ launch: wide(a) global=128 local=128 shared=24
+//@ expect a[0..128] = 24 + 2016 + i / 64 * 4096
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
 #include <cuda/atomic>
+#include <cuda/ptx>
 
 namespace cg = cooperative_groups;
 
@@ -47,4 +51,11 @@ __global__ void message(int *flag, int *data) {
         while (!ready.load(cuda::memory_order_acquire)) {}
         data[1] = data[0] + 1;
     }
+}
+
+__global__ void wide(int *out) {
+    auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+    // The library lets all threads of a warp write their sum.
+    int sum = cg::reduce(tile, int(threadIdx.x), cg::plus<int>()); //~ race note "same value"
+    out[threadIdx.x] = sum + cuda::ptx::get_sreg_dynamic_smem_size();
 }
