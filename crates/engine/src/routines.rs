@@ -89,10 +89,21 @@ fn single<const CARE: bool>(result: f32, _: [f32; 3]) -> f32 {
     result
 }
 
+/// The bits of `result`, or if it is a NaN those of `nan`, quieted. It serves operations with one operand, for
+/// which [`double`] is not vectorised.
+#[inline(always)]
+fn double_or(result: f64, nan: u64) -> u64 {
+    if result.is_nan() { nan | 0x7ff8 << 48 } else { result.to_bits() }
+}
+
+#[inline(always)]
+fn single_or(result: f32, _: u32) -> u32 {
+    result.into_bits() as u32
+}
+
 #[inline(always)]
 fn widened(a: f32) -> u64 {
-    let bits = u64::from(a.to_bits());
-    if a.is_nan() { bits >> 31 << 63 | 0x7ff8 << 48 | bits << 29 } else { f64::from(a).to_bits() }
+    double_or(a.into(), (i64::from(a.to_bits() as i32) << 29) as u64)
 }
 
 #[inline(always)]
@@ -434,7 +445,7 @@ fn pixels(isa: Isa, op: Pure, to: Type) -> Option<Routine> {
 }
 
 macro_rules! floats {
-    ($($name:ident: $F:ty, $U:ty, $settled:ident, $other:path, $Other:ty, $convert:ident;)*) => {$(
+    ($($name:ident: $F:ty, $U:ty, $settled:ident, $or:ident, $other:path, $Other:ty, $convert:ident;)*) => {$(
         fn $name(isa: Isa, op: Pure, to: Type) -> Option<Routine> {
             use Pure::*;
             const SIGN: $U = !(<$U>::MAX >> 1);
@@ -456,10 +467,10 @@ macro_rules! floats {
                 (FNeg, _) => routine!(isa, |a: $U| -> $U { a ^ SIGN }),
                 (FAbs, _) => routine!(isa, |a: $U| -> $U { a & !SIGN }),
                 (CopySign, _) => routine!(isa, |a: $U, b: $U| -> $U { a & !SIGN | b & SIGN }),
-                (Round(Rounding::NearestEven), _) => routine!(isa, |a: $F| -> $F { $settled::<CARE>(a.round_ties_even(), [a; 3]) }),
-                (Round(Rounding::Zero), _) => routine!(isa, |a: $F| -> $F { $settled::<CARE>(a.trunc(), [a; 3]) }),
-                (Round(Rounding::Up), _) => routine!(isa, |a: $F| -> $F { $settled::<CARE>(a.ceil(), [a; 3]) }),
-                (Round(Rounding::Down), _) => routine!(isa, |a: $F| -> $F { $settled::<CARE>(a.floor(), [a; 3]) }),
+                (Round(Rounding::NearestEven), _) => routine!(isa, |a: $F| -> $U { $or(a.round_ties_even(), a.to_bits()) }),
+                (Round(Rounding::Zero), _) => routine!(isa, |a: $F| -> $U { $or(a.trunc(), a.to_bits()) }),
+                (Round(Rounding::Up), _) => routine!(isa, |a: $F| -> $U { $or(a.ceil(), a.to_bits()) }),
+                (Round(Rounding::Down), _) => routine!(isa, |a: $F| -> $U { $or(a.floor(), a.to_bits()) }),
                 (FCmp(FloatCmp::EQ), _) => routine!(isa, |a: $F, b: $F| -> bool { a == b }),
                 (FCmp(FloatCmp::NE), _) => routine!(isa, |a: $F, b: $F| -> bool { a != b }),
                 (FCmp(FloatCmp::LT), _) => routine!(isa, |a: $F, b: $F| -> bool { a < b }),
@@ -493,8 +504,8 @@ macro_rules! floats {
 }
 
 floats! {
-    float32: f32, u32, single, Type::F64, u64, widened;
-    float64: f64, u64, double, Type::F32, u32, narrowed;
+    float32: f32, u32, single, single_or, Type::F64, u64, widened;
+    float64: f64, u64, double, double_or, Type::F32, u32, narrowed;
 }
 
 #[cfg(test)]
