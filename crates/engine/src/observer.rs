@@ -32,6 +32,10 @@ pub struct Touch<'a> {
 
 /// Calls come in the one order in which everything takes effect.
 pub trait Observer: Send {
+    /// Whether to show it any access at all. If not, memory is as fast as with no observer.
+    fn follows_accesses(&self) -> bool {
+        true
+    }
     /// Whether to show a plain access to these bytes of a region. It may be shown all the same, if another
     /// lane's is wanted. Atomics are always shown.
     fn watches(&mut self, _region: Region, _from: usize, _to: usize) -> bool {

@@ -54,40 +54,56 @@ impl<'a> Watcher<'a> {
         self.ended.extend((ended != warp.all).then_some((key, ended)));
         ended == warp.all
     }
+
+    fn at_thread(&mut self, id: u32, view: &mut View) {
+        let audience @ Audience { callbacks, failures, geometry, .. } = self.audience;
+        let name = if id == THREAD_BEGIN { "thread begin" } else { "thread end" };
+        for warp in view.warps() {
+            if id == THREAD_END && !self.ends(&warp) {
+                continue;
+            }
+            let (kept, tile, warp) = (&mut self.kept, self.tile, ActiveWarp { active: warp.all, ..warp });
+            let mut thread = Thread { machine: view, geometry, kept, warp, tile, tool: 0, instruction: None };
+            for (tool, call) in &callbacks.at_thread[id as usize] {
+                thread.tool = *tool;
+                failures.call(*tool, || call(&mut thread), || audience.place(name));
+            }
+        }
+    }
+
+    /// The hot path: all that is the same for each thread is worked out once.
+    fn at_instruction(&mut self, hook: usize, view: &mut View) {
+        let audience @ Audience { kernel, callbacks, failures, geometry, .. } = self.audience;
+        let (instruction, is_after) = (&kernel.all[hook / 2], hook % 2 == 1);
+        let (chosen, calls) = (&callbacks.at_hook[hook][..], &callbacks.at_instruction[..]);
+        let mut warps = view.warps();
+        let (Some(warp), kept, tile) = (warps.next(), &mut self.kept, self.tile) else { return };
+        let at = Some((instruction, is_after));
+        let mut thread = Thread { machine: view, geometry, kept, warp, tile, tool: 0, instruction: at };
+        loop {
+            for (tool, call) in chosen.iter().map(|&index| &calls[index]) {
+                thread.tool = *tool;
+                failures.call(
+                    *tool,
+                    || call(&mut thread, instruction),
+                    || audience.place_of(instruction, is_after),
+                );
+            }
+            let Some(warp) = warps.next() else { return };
+            thread.warp = warp;
+        }
+    }
 }
 
 impl Observer for Watcher<'_> {
+    fn follows_accesses(&self) -> bool {
+        false
+    }
+
     fn hook(&mut self, id: u32, view: &mut View) -> ControlFlow<()> {
-        let audience @ Audience { kernel, callbacks, failures, geometry, .. } = self.audience;
-        let hook = id.checked_sub(FIRST_HOOK).map(|hook| hook as usize);
-        let instruction = hook.map(|hook| (&kernel.all[hook / 2], hook % 2 == 1));
-        for mut warp in view.warps() {
-            if id == THREAD_END {
-                if !self.ends(&warp) {
-                    continue;
-                }
-                warp.active = warp.all;
-            }
-            let (kept, tile) = (&mut self.kept, self.tile);
-            let mut thread = Thread { machine: view, geometry, kept, warp, tile, tool: 0, instruction };
-            if let Some((hook, (instruction, is_after))) = hook.zip(instruction) {
-                for (tool, call) in
-                    callbacks.at_hook[hook].iter().map(|&index| &callbacks.at_instruction[index])
-                {
-                    thread.tool = *tool;
-                    failures.call(
-                        *tool,
-                        || call(&mut thread, instruction),
-                        || audience.place_of(instruction, is_after),
-                    );
-                }
-            } else {
-                let name = if id == THREAD_BEGIN { "thread begin" } else { "thread end" };
-                for (tool, call) in &callbacks.at_thread[id as usize] {
-                    thread.tool = *tool;
-                    failures.call(*tool, || call(&mut thread), || audience.place(name));
-                }
-            }
+        match id.checked_sub(FIRST_HOOK) {
+            Some(hook) => self.at_instruction(hook as usize, view),
+            None => self.at_thread(id, view),
         }
         ControlFlow::Continue(())
     }

@@ -61,7 +61,12 @@ impl Machine<'_> {
     /// Whether the observer wants the plain accesses to this target.
     #[inline(always)]
     pub(super) fn is_observed(&mut self, target: &Target) -> bool {
-        self.observer.is_some() && self.ask_observer(target)
+        self.shows_accesses() && self.ask_observer(target)
+    }
+
+    #[inline(always)]
+    pub(super) fn shows_accesses(&self) -> bool {
+        self.observer.as_ref().is_some_and(|observer| observer.follows_accesses())
     }
 
     #[cold]

@@ -62,7 +62,7 @@ impl Machine<'_> {
 
     /// Makes the histogram's atomic, a 32-bit addition with no result, and returns whether this is one.
     fn count(&mut self, atomic: &Atomic, operands: Operands, target: &Target) -> bool {
-        let is_plain = self.observer.is_none() && !matches!(target.object.home, Home::Private { .. });
+        let is_plain = !self.shows_accesses() && !matches!(target.object.home, Home::Private { .. });
         if !is_plain
             || (atomic.op, atomic.ty, operands.result) != (AtomicOp::Update(Pure::Add), Type::I32, None)
         {
@@ -95,7 +95,7 @@ impl Machine<'_> {
                 AtomicOp::CompareExchange => (old == operand).then(|| machine.get(operands.second, lane)),
                 AtomicOp::Update(op) => Some(update(op, atomic.ty, old, operand)),
             };
-            if machine.observer.is_some() {
+            if machine.shows_accesses() {
                 machine.show(
                     target,
                     lane,

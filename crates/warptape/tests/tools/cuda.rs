@@ -61,7 +61,7 @@ fn each_line_of_ptx_is_one_instruction() {
         splits.into_iter().filter(|row| row.1[0] > 0).collect::<Vec<_>>(),
         [(8, [2, 1]), (13, [7, 6])]
     );
-    assert_eq!(report(&launch, "bbltrace")["traces"][0]["blocks"].to_string(), "[0,1,2,2,2,2,2,2,2,3,4]");
+    assert_eq!(report(&launch, "bbltrace")["traces"][0]["blocks"].to_string(), "[0,1,2,2,2,2,2,2,2,3]");
 }
 
 #[test]

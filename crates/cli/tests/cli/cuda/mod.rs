@@ -4,3 +4,4 @@ mod build;
 mod linking;
 mod model;
 mod programs;
+mod tools;
