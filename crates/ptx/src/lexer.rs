@@ -132,7 +132,7 @@ impl<'a> Lexer<'a> {
                 }
                 [b'\n', ..] => 1,
                 // Before PTX 2.0, `@@DWARF` lines held the debug sections.
-                [b'/', b'/', ..] | [b'@', b'@', ..] => rest.find('\n').unwrap_or(rest.len()),
+                [b'/', b'/', ..] | [b'@', b'@', ..] => rest.find(['\r', '\n']).unwrap_or(rest.len()),
                 [b'/', b'*', ..] => match rest[2..].find("*/") {
                     Some(end) => end + 4,
                     None => return,

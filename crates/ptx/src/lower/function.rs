@@ -121,7 +121,8 @@ impl<'s> Lowerer<'s, '_> {
                 }
                 Statement::Close => _ = open.pop(),
                 Statement::Label(name, at) if used.contains(name) => {
-                    if all[innermost].labels.insert(name, self.code.new_block()).is_some() {
+                    let earlier = all[innermost].labels.insert(name, self.code.new_block());
+                    if earlier.is_some() {
                         return Err(at.error(format!("the label `{name}` is defined twice")));
                     }
                 }

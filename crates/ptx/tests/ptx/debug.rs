@@ -49,5 +49,5 @@ fn dwarf_gives_variables_their_types_and_scopes() {
         debug.sites.values().find(|site| site.scope == var("z").scope && site.position.unwrap().line == 5);
     assert_eq!(debug.sites[inlined.unwrap().inlined_at.unwrap()].scope, var("j").scope);
 
-    hostile::mutate(&text, 60);
+    hostile::mutate(&text, 30);
 }

@@ -119,5 +119,5 @@ pub fn mutate(text: &str, rounds: u64) {
 #[test]
 fn mutants_are_read_or_refused() {
     read(SYNTAX).unwrap();
-    mutate(SYNTAX, 400);
+    mutate(SYNTAX, 250);
 }

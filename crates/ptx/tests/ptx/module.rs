@@ -108,6 +108,7 @@ fn saved_text_reads_like_clean_text() {
         format!("\u{feff}{clean}"),
         clean.replace('\n', "\r\n"),
         clean.replace('\n', " "),
+        clean.replace('\n', " // old Mac\r"),
         format!("{clean}\0\0"),
     ] {
         assert_eq!(shown(&text), shown(&clean));
