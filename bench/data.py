@@ -56,7 +56,7 @@ def diff(warptape: str, launches: str, scratch: Path) -> str:
     for tape in tapes:
         tape.unlink()
     return (
-        f"{machine()}. Two recordings of 1,000 launches that each write 1 MiB of noise make {size / MIB:,.0f} MiB\n"
+        f"{machine()}.\nTwo recordings of 1,000 launches that each write 1 MiB of noise make {size / MIB:,.0f} MiB\n"
         f"of tapes. `diff` reads {ours.bytes_read / MIB:.1f} MiB of them ({ours.bytes_read / size:.2%}), in "
         f"{ours.seconds:.3f} s. `cksum`, which only reads both files, takes {reading.seconds / ours.seconds:.1f} × as long.\n"
     )

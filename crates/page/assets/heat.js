@@ -2,17 +2,26 @@
 
 const RAMP = [[38, 24, 92], [52, 86, 148], [32, 146, 142], [104, 200, 96], [250, 232, 60]];
 const DIVERGING = [[24, 90, 200], [208, 224, 246], [250, 229, 204], [205, 85, 15]];
-const NAN = [255, 0, 255], INFINITE = [255, 48, 32], MINUS_INFINITE = [0, 240, 255];
 // Pixels along a canvas. With no more NaNs than this, those in small cells get a ring.
 const SIDE = 512, MAX_RINGS = 40;
 
-function blend(stops, part) {
-  const at = clamp(part || 0, 0, 1) * (stops.length - 1), below = Math.min(Math.floor(at), stops.length - 2);
-  return stops[below].map((from, channel) => from + (stops[below + 1][channel] - from) * (at - below));
+// A pixel as a canvas holds it.
+const packed = (rgb, alpha = 255) => new Uint32Array(Uint8ClampedArray.of(...rgb, alpha).buffer)[0];
+
+// Gives the pixel for a part from 0 to 1.
+function shades(stops) {
+  const table = Uint32Array.from({ length: 256 }, (_, level) => {
+    const at = (level / 255) * (stops.length - 1), below = Math.min(Math.floor(at), stops.length - 2);
+    return packed(stops[below].map((from, channel) => from + (stops[below + 1][channel] - from) * (at - below)));
+  });
+  return (part) => table[Math.round(clamp(part || 0, 0, 1) * 255)];
 }
 
+const ramp = shades(RAMP), fallen = shades([DIVERGING[1], DIVERGING[0]]), risen = shades(DIVERGING.slice(2));
+const NAN = packed([255, 0, 255]), INFINITE = packed([255, 48, 32]), MINUS_INFINITE = packed([0, 240, 255]), SAME = packed([128, 136, 150], 45);
+
 // Values are halved, since the span of two doubles can overflow.
-const levels = (low, high) => ({ low, high, stops: RAMP, of: (value) => blend(RAMP, (value / 2 - low / 2) / (high / 2 - low / 2)) });
+const levels = (low, high) => ({ low, high, stops: RAMP, of: (value) => ramp((value / 2 - low / 2) / (high / 2 - low / 2)) });
 
 // Spreads the colours evenly over the values that occur, so that an outlier does not flatten the rest.
 function ranks(cells) {
@@ -23,12 +32,12 @@ function ranks(cells) {
 
 function ranked({ low, high, cells }) {
   const rank = ranks(cells);
-  return { low, high, stops: RAMP, of: (value) => blend(RAMP, rank(value)) };
+  return { low, high, stops: RAMP, of: (value) => ramp(rank(value)) };
 }
 
 function changes({ low, high, cells }, byRank) {
   const most = Math.max(-low, high, 0), part = byRank ? ranks(cells.map(Math.abs)) : (magnitude) => magnitude / most;
-  const of = (value) => value && blend(value < 0 ? [DIVERGING[1], DIVERGING[0]] : DIVERGING.slice(2), part(Math.abs(value)));
+  const of = (value) => (value ? (value < 0 ? fallen : risen)(part(Math.abs(value))) : SAME);
   return { low: -most, high: most, stops: DIVERGING, of };
 }
 
@@ -37,16 +46,14 @@ function paint(field, scale) {
   // Where there are more cells than pixels, a pixel shows its most alarming one.
   const [across, down] = [columns, rows].map((side) => Math.ceil(side / SIDE));
   const [width, height] = [Math.ceil(columns / across), Math.ceil(rows / down)];
-  const worst = new Array(width * height), image = new ImageData(width, height), nans = [];
-  cells.forEach((value, cell) => {
-    const pixel = Math.floor(cell / columns / down) * width + Math.floor((cell % columns) / across), old = worst[pixel];
-    if (firstOf(field, cell) >= 0 && (old === undefined || Number.isNaN(value) || Math.abs(value) > Math.abs(old))) worst[pixel] = value;
-  });
-  worst.forEach((value, pixel) => {
-    const rgb = Number.isNaN(value) ? NAN : value === Infinity ? INFINITE : value === -Infinity ? MINUS_INFINITE : scale.of(value);
-    image.data.set(rgb ? [...rgb, 255] : [128, 136, 150, 45], pixel * 4);
+  const worst = new Float64Array(width * height), image = new ImageData(width, height), pixels = new Uint32Array(image.data.buffer), nans = [];
+  for (let cell = 0; cell < field.used; cell++) {
+    const pixel = Math.floor(cell / columns / down) * width + Math.floor((cell % columns) / across), value = cells[cell];
+    if (Number.isNaN(worst[pixel]) || Math.abs(value) < Math.abs(worst[pixel])) continue;
+    worst[pixel] = value;
+    pixels[pixel] = Number.isNaN(value) ? NAN : value === Infinity ? INFINITE : value === -Infinity ? MINUS_INFINITE : scale.of(value);
     if (Number.isNaN(value)) nans.push(pixel);
-  });
+  }
   const small = h("canvas", { width, height });
   small.getContext("2d").putImageData(image, 0, 0);
   const canvas = h("canvas", { width: SIDE, height: Math.round(clamp((SIDE * rows * field.step[0]) / field.width, SIDE / 8, SIDE)) });

@@ -7,7 +7,7 @@ function fromHalf(bits) {
 }
 
 const scratch = new DataView(new ArrayBuffer(4));
-const plain = (bytes, getter) => [bytes, (view, at) => view[getter](at, true)];
+const plain = (bytes, getter, get = DataView.prototype[getter]) => [bytes, (view, at) => get.call(view, at, true)];
 const complex = (bytes, getter) => [bytes, (view, at) => [view[getter](at, true), view[getter](at + bytes / 2, true)]];
 // Each type's size, and how it is read.
 const TYPES = {
@@ -35,7 +35,8 @@ function rounded(value) {
 }
 
 async function unpack(picture) {
-  const packed = Uint8Array.from(atob(picture.bytes), (c) => c.charCodeAt(0));
+  const text = atob(picture.bytes), packed = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) packed[at] = text.charCodeAt(at);
   const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new DataView(await new Response(stream).arrayBuffer());
 }
@@ -49,7 +50,8 @@ async function field(index, type, width) {
   }
   const [bytes, read] = TYPES[type], len = Math.floor(view.byteLength / bytes);
   const height = (value) => (Array.isArray(value) ? (value.some(Number.isNaN) ? NaN : Math.hypot(...value)) : Number(value));
-  const cells = Float64Array.from({ length: len }, (_, at) => height(read(view, at * bytes)));
+  const cells = new Float64Array(len);
+  for (let at = 0; at < len; at++) cells[at] = height(read(view, at * bytes));
   const made = measured({ view, bytes, len, width, cells, columns: width, step: [1, 1], text: (cell) => spell(read(view, cell * bytes), type) });
   const odd = [made.nans && `${thousands(made.nans)} NaN`, made.infinities && `${thousands(made.infinities)} infinite`];
   return { ...made, says: odd.filter(Boolean).join(", ") };
@@ -77,11 +79,14 @@ function firstOf({ columns, step, width, len }, cell) {
 
 function measured(field) {
   let low = Infinity, high = -Infinity, nans = 0, infinities = 0;
-  field.cells.forEach((value, cell) => {
-    if (firstOf(field, cell) < 0) return;
-    if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
-    else if (Number.isNaN(value)) nans++;
-    else infinities++;
-  });
-  return { ...field, low, high, nans, infinities, rows: Math.max(1, Math.ceil(field.cells.length / field.columns)) };
+  // Only a grid has cells with no element, and those come last.
+  let used = field.cells.length;
+  while (used > 0 && firstOf(field, used - 1) < 0) used--;
+  for (let cell = 0; cell < used; cell++) {
+    const value = field.cells[cell];
+    if (Number.isNaN(value)) nans++;
+    else if (!Number.isFinite(value)) infinities++;
+    else (low = Math.min(low, value)), (high = Math.max(high, value));
+  }
+  return { ...field, used, low, high, nans, infinities, rows: Math.max(1, Math.ceil(field.cells.length / field.columns)) };
 }

@@ -1,6 +1,8 @@
 use std::fs;
+use std::process::Command;
 
-use crate::sandbox::{Expect, Sandbox, root};
+use super::helper::{built, holds_pointers_to_their_blocks};
+use crate::sandbox::{Expect, Sandbox, root, skip};
 
 #[test]
 fn checkpoints_are_printed_compared_and_shown() {
@@ -23,4 +25,25 @@ fn checkpoints_are_printed_compared_and_shown() {
 
     sandbox.line("view a -o a.html").exits(0);
     assert!(fs::read_to_string(sandbox.path("a.html")).unwrap().contains("fma.rn.f32"));
+}
+
+#[test]
+fn a_cuda_program_is_helped_compared_and_shown() {
+    let nvcc = root().join("scripts/nvcc");
+    if !Command::new(&nvcc).arg("--version").output().unwrap().status.success() {
+        return skip("it needs nvcc");
+    }
+    let flags = "-cudart shared -lineinfo -gencode arch=compute_80,code=compute_80";
+    let sandbox = built(nvcc, flags, "helper.cu");
+    let ran = sandbox.line("run --record a -- ./app tour").exits(0);
+    assert_eq!(ran.says("has room for 1020").stdout, "psi:\n0 0.25 0.5\n0.75 1 1.25\n022");
+    sandbox.line("run --record b -- ./app odd").exits(0).says("helper.cu:24: checksum failed");
+    sandbox.line("flow a").exits(0).shows("[/solve]");
+    sandbox.line("print b --launch 2 --buffer psi --slice 4:6").exits(0).shows("    1 -1.25\n");
+    let ran = sandbox.line("diff a b").exits(1);
+    ran.shows("launch 2 of `fill`").shows("[5]` (offset 20): 1.25 in a, -1.25 in b").shows("helper.cu:9:");
+    ran.shows("is 9 in a, 5 in b");
+    sandbox.line("view a -o a.html").exits(0);
+    assert!(fs::read_to_string(sandbox.path("a.html")).unwrap().contains("__global__ void fill"));
+    holds_pointers_to_their_blocks(&sandbox);
 }

@@ -1,3 +1,4 @@
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
@@ -5,18 +6,17 @@ use std::process::Command;
 use crate::sandbox::{Expect, Sandbox, root};
 
 /// Builds `./app` with the flags that warptape gives, unless it is to do without the library.
-pub fn built(compiler: &str, source: &str) -> Sandbox {
+pub fn built(compiler: impl AsRef<OsStr>, options: &str, source: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    let which = if compiler.contains("DISABLE") { "--cflags" } else { "" };
+    let which = if options.contains("DISABLE") { "--cflags" } else { "" };
     let flags = sandbox.line(&format!("helper -o lib {which}")).exits(0).stdout;
-    let mut words = compiler.split(' ');
-    let mut command = sandbox.command(words.next().unwrap());
+    let mut command = sandbox.command(compiler);
     command.args(["-g", "-o", "app"]).arg(root().join("crates/cli/tests/cli/data").join(source));
-    command.args(words).args(flags.split_whitespace()).exits(0);
+    command.args(options.split(' ')).args(flags.split_whitespace()).exits(0);
     sandbox
 }
 
-const C: &str = "cc -std=c99 -Wall -Wextra -Werror -pedantic -pthread -lOpenCL";
+const C: &str = "-std=c99 -Wall -Wextra -Werror -pedantic -pthread -lOpenCL";
 
 fn plain(sandbox: &Sandbox, scene: &str) -> Command {
     let mut command = sandbox.command("./app");
@@ -26,7 +26,7 @@ fn plain(sandbox: &Sandbox, scene: &str) -> Command {
 
 #[test]
 fn it_prints_the_same_plain_recorded_and_emulated() {
-    let sandbox = built(C, "helper.c");
+    let sandbox = built("cc", C, "helper.c");
     let commands = ["record -o a -- ./app tour", "run -- ./app tour"].map(|line| sandbox.line(line));
     for mut command in [plain(&sandbox, "tour")].into_iter().chain(commands) {
         assert_eq!(
@@ -46,7 +46,7 @@ fn it_prints_the_same_plain_recorded_and_emulated() {
 
 #[test]
 fn checksums_name_the_caller_and_can_abort_or_be_compiled_away() {
-    let sandbox = built(C, "helper.c");
+    let sandbox = built("cc", C, "helper.c");
     let ran = plain(&sandbox, "sums").exits(0);
     assert_eq!(ran.stdout, "011010012222");
     let source = include_str!("helper.c");
@@ -58,13 +58,13 @@ fn checksums_name_the_caller_and_can_abort_or_be_compiled_away() {
         .says("10001 elements are asked for, but the memory has room for 10000");
     assert_eq!(plain(&sandbox, "abort").output().unwrap().status.signal(), Some(libc::SIGABRT));
 
-    let ran = plain(&built(&format!("{C} -DWARPTAPE_DISABLE"), "helper.c"), "sums").exits(0);
+    let ran = plain(&built("cc", &format!("{C} -DWARPTAPE_DISABLE"), "helper.c"), "sums").exits(0);
     assert_eq!((&*ran.stdout, &*ran.stderr), ("000000000000", ""));
 }
 
 #[test]
 fn eight_threads_print_without_interleaving() {
-    let sandbox = built(C, "helper.c");
+    let sandbox = built("cc", C, "helper.c");
     let both = File::create(sandbox.path("out")).unwrap();
     plain(&sandbox, "threads").stdout(both.try_clone().unwrap()).stderr(both).exits(0);
     let (all, rows) =
@@ -80,7 +80,7 @@ fn eight_threads_print_without_interleaving() {
 
 #[test]
 fn templates_know_their_types() {
-    let sandbox = built("c++ -std=c++11 -Wall -Wextra -Werror -pedantic", "helper.cpp");
+    let sandbox = built("c++", "-std=c++11 -Wall -Wextra -Werror -pedantic", "helper.cpp");
     let ran = sandbox.command("./app").exits(0);
     assert_eq!(ran.stdout, "waves:\n1,2\n0.5,-1e+10\n\nsteps:\n-1 2\n3 4\n01022");
     ran.says("helper.cpp:12: checksum failed");
@@ -103,7 +103,7 @@ pub fn holds_pointers_to_their_blocks(sandbox: &Sandbox) {
 
 #[test]
 fn a_pools_blocks_bound_the_pointers_into_them() {
-    let sandbox = built(C, "helper.c");
+    let sandbox = built("cc", C, "helper.c");
     holds_pointers_to_their_blocks(&sandbox);
     sandbox.line("record -o a.tape -- ./app pool").exits(0);
     sandbox.replays_exactly(2, crate::tapes::BOTH);
