@@ -47,6 +47,11 @@ const thousands = (number) => number.toLocaleString("en-US");
 const counted = (number, noun) => `${thousands(number)} ${noun}${number === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;
 const joined = (items, between) => items.filter(Boolean).flatMap((item, at) => (at ? [between, item] : [item]));
 const cut = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+// Instances of a template differ in their arguments, and seldom in their namespaces.
+function shortName(name, length) {
+  const bare = name.replace(/(\w+|\(anonymous namespace\))::/g, ""), [, outer, inner] = /^(\w+)<[\d\s,]*([A-Za-z_].*)/.exec(bare) ?? [];
+  return cut(name.length <= length ? name : outer ? `${cut(outer, Math.max(5, length - 1 - inner.length))}<${inner}` : bare, length);
+}
 const place = (where) => (where?.file ? `${where.file.split("/").pop()}:${where.line}` : (where?.function ?? ""));
 const soft = (...children) => h("span.soft", null, children);
 const badge = (tone, text) => h(`span.badge.${tone}`, null, text);

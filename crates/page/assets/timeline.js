@@ -40,7 +40,7 @@ function makeTimeline() {
       use("wash");
       pen.fillRect(LABELS, FLAGS + lane * LANE + 1, width, LANE - 2);
       use(name[0] === "k" ? "ink" : "soft");
-      pen.fillText(cut(tame(name.slice(1)), 18), 0, FLAGS + lane * LANE + 12.5, LABELS - 6);
+      pen.fillText(shortName(tame(name.slice(1)), 18), 0, FLAGS + lane * LANE + 12.5, LABELS - 6);
     });
     pen.beginPath();
     pen.rect(LABELS - 4, 0, width, height);

@@ -30,8 +30,8 @@ const gapsCard = () => D.gaps.length > 0 && card("Not checked", table(null, D.ga
 function notesCard(all) {
   // The api check has the leaks among its findings.
   const notes = all.filter((note) => note.kind !== "leak" || !D.about.checks.includes("api"));
-  const cells = (note) => [eventLink(note.event), note.message, note.buffer && bufferLink(note.buffer.number)];
-  return notes.length > 0 && card("Notes on transfers", table(null, notes, cells, { rows: 8 }));
+  const cells = (note) => [eventLink(note.event), note.message, note.buffer && h("span.whole", null, bufferLink(note.buffer.number))];
+  return notes.length > 0 && card("Waste", table(null, notes, cells, { rows: 8 }));
 }
 
 function eventTable(shown, current, rows) {
@@ -69,13 +69,14 @@ function stepper(kind, previous, next) {
 const VIEWS = {
   overview() {
     const { about } = D, count = (severity) => findings.filter((it) => it.severity === severity).length;
+    const shown = (severity) => (about.checks === "none" ? "?" : count(severity));
     const tile = (href, number, label, tone) => h(`a.card${tone ? `.${tone}` : ""}`, { href }, h("b", null, number), label);
     const isWhole = about.checks !== "none" && about.checked === about.launches && !D.gaps.length, nan = launchList.find((launch) => launch.nans);
     return [
       h("div", null, heading(h("code", null, about.command || about.title)), facts(...about.devices, verdict())),
       h("div.tiles", null,
-        tile("#findings", count("error"), count("error") === 1 ? "error" : "errors", count("error") ? "error" : isWhole && "good"),
-        tile("#findings", count("warning"), count("warning") === 1 ? "warning" : "warnings", count("warning") && "warning"),
+        tile("#findings", shown("error"), count("error") === 1 ? "error" : "errors", count("error") ? "error" : isWhole && "good"),
+        tile("#findings", shown("warning"), count("warning") === 1 ? "warning" : "warnings", count("warning") && "warning"),
         tile("#flow", thousands(about.launches), about.launches === 1 ? "launch" : "launches"),
         tile("#buffers", thousands(buffers.size), buffers.size === 1 ? "buffer" : "buffers"),
         tile("#flow", size(about.uploads.bytes), "uploaded"), tile("#flow", size(about.downloads.bytes), "downloaded")),
@@ -85,7 +86,7 @@ const VIEWS = {
           findingsCard(grave) || card("Findings", soft(isWhole ? "No error or warning." : "No error or warning, but not every launch was checked.")),
           findings.length > grave.length && h("a.card", { href: "#findings" }, `${counted(findings.length - grave.length, "note")} among the findings`), gapsCard(), notesCard(D.notes),
           about.leftOut.length > 0 && card("Left out of this page", bullets(about.leftOut.map(prose)))),
-        stack(card("Kernels and buffers", graph()), card("Keys", h("p.soft", null, joined([
+        stack(card("Kernels and buffers", graph(12)), card("Keys", h("p.soft", null, joined([
           ["1", " to ", "5", " change the tab"], ["/", " goes to a launch or a name"], ["[", " and ", "]", " step through launches and findings"],
           ["←", " ", "→", " move in the timeline and in heat maps"], ["n", " finds a map's next NaN"], ["t", " changes the theme"],
         ].map((parts) => parts.map((part) => (part[0] === " " ? part : h("kbd", null, part)))), "; "), ".")))),
@@ -135,7 +136,7 @@ const VIEWS = {
 
   kernels() {
     const cells = (it) => [kernelLink(it.name), thousands(it.launches), findings.filter((found) => found.kernel === it.name).length || ""];
-    return [heading("Kernels"), split(card(null, table(["Name", "Launches", "Findings"], [...kernels.values()], cells, { words: (it) => it.name })), card(null, graph()))];
+    return [heading("Kernels"), split(card(null, table(["Name", "Launches", "Findings"], [...kernels.values()], cells, { words: (it) => it.name })), card(null, graph(60)))];
   },
 
   kernel(number) {
@@ -147,7 +148,7 @@ const VIEWS = {
     return [
       h("div", null, heading("Kernel ", h("code", null, kernel.name)), facts(counted(kernel.launches, "launch"))),
       sourceCard(first, found.filter((it) => launches.get(it.launch)?.code === first?.code)),
-      split(stack(findingsCard(found), card("Buffers", graph([kernel]))), card("Launches", table(null, own, cells, { rows: 20, words }))),
+      split(stack(findingsCard(found), card("Buffers", graph(40, [kernel]))), card("Launches", table(null, own, cells, { rows: 20, words }))),
     ];
   },
 
