@@ -12,6 +12,8 @@ __global__ void walk(const Node *node, int *out) {
     out[threadIdx.x] = sum;
 }
 
+__global__ void unmask(const long *masked, int *out) { *out = *(const int *)~*masked; }
+
 int main() {
     Array<int> first(8, identity), out(8), unrelated(1 << 20);
     int *d_values;
@@ -22,6 +24,11 @@ int main() {
     if (bug() == 2) CHECK(cudaFree(d_values));
     walk<<<1, 8>>>(head, out);
     if (!bug()) EXPECT_EACH(out, 0x01010101 + i);
+    if (getenv("HIDDEN")) {
+        Array<long> masked(1, [&](int) { return ~(long)(first + 3); });
+        unmask<<<1, 1>>>(masked, out);
+        EXPECT(*out.fetch() == 3);
+    }
     if (bug() != 2) CHECK(cudaFree(d_values));
     return 0;
 }

@@ -26,6 +26,10 @@ int main() {
     EXPECT(device.sharedMemPerBlockOptin == attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin));
     EXPECT(device.reservedSharedMemPerBlock == 1024 && device.cooperativeLaunch && device.memoryPoolsSupported);
 
+    int version;
+    CHECK(cudaRuntimeGetVersion(&version));
+    EXPECT(version / 1000 == CUDART_VERSION / 1000);
+
     cudaFuncAttributes kernel;
     CHECK(cudaFuncGetAttributes(&kernel, bounded));
     EXPECT(kernel.sharedSizeBytes == 1024 && kernel.maxThreadsPerBlock == 128 && kernel.ptxVersion == 80);

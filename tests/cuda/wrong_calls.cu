@@ -16,7 +16,7 @@ int main() {
     if (bug() == 8) {
         // A program that sees the failure and goes on another way is only warned.
         fill<<<1, dim3(1, 1, 65)>>>(nullptr); //~[8] api warning "along z"
-        EXPECT(cudaGetLastError() != cudaSuccess);
+        FAILS(cudaGetLastError(), cudaErrorInvalidValue);
         Array<int> other(64);
         fill<<<1, 64>>>(other);
     }

@@ -2,15 +2,15 @@
 
 use rustc_hash::FxHashSet;
 use warptape_calls::Op;
-use warptape_calls::cuda::{CONTEXT_IS_DESTROYED, INVALID_CONTEXT, INVALID_VALUE, UNSUPPORTED_LIMIT};
+use warptape_calls::cuda::{ASSERT, CONTEXT_IS_DESTROYED, INVALID_CONTEXT, INVALID_VALUE, UNSUPPORTED_LIMIT};
 
 use super::handle::{Handle, Kind};
 use super::{Device, Result, require};
 
 pub const PRIMARY: Handle = Kind::Context.handle(1);
 const HEAP_LIMIT: usize = 2;
-/// The stack, the text of `printf`, the heap, the depth and the number of nested launches, and two sizes of the
-/// cache. Only the heap's has an effect.
+/// The stack, the text of `printf`, the heap, the depth and the number of nested launches, and two sizes of
+/// the cache. Only the heap's has an effect.
 const LIMITS: [u64; 7] = [1024, 1 << 20, 8 << 20, 2, 2048, 64, 0];
 
 pub struct Contexts {
@@ -130,7 +130,9 @@ impl Device {
         let mut released = self.clear_streams(context);
         released.extend(self.clear_modules(context));
         released.extend(self.clear_memory(context));
-        (self.fault, self.contexts.limits) = (None, LIMITS);
+        // A process does not get its device back after any other fault.
+        self.fault.take_if(|fault| *fault == ASSERT);
+        self.contexts.limits = LIMITS;
         self.list(Op::Synchronize { released }, None);
     }
 

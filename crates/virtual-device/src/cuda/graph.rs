@@ -1,7 +1,8 @@
 //! Graphs that are captured from streams.
 //!
-//! Each stream of a capture becomes a *lane*. A launch runs the first lane on its own stream, and the others on
-//! streams of ours, with events for the edges between them. So branches that share bytes are found as streams are.
+//! Each stream of a capture becomes a *lane*. A launch runs the first lane on its own stream, and the others
+//! on streams of ours, with events for the edges between them. So branches that share bytes are found as
+//! streams are.
 
 use std::sync::Arc;
 

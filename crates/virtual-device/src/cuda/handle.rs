@@ -1,4 +1,5 @@
-//! Handles are numbers that point nowhere and are never reused, so one that has been destroyed is still known.
+//! Handles are numbers that point nowhere and are never reused, so one that has been destroyed is still
+//! known.
 
 /// Any handle, or a device address.
 pub type Handle = u64;

@@ -150,7 +150,8 @@ impl Device {
         let Configuration { grid, block, shared, cooperative, .. } = request.configuration;
         let ([global, local], function) =
             (request.configuration.sizes(), self.modules.function(request.function)?);
-        let error = if cuda::is_runtime(self.call.function) { INVALID_CONFIGURATION } else { INVALID_VALUE };
+        let is_older = cuda::is_runtime(self.call.function) && properties::runtime_version() < 13000;
+        let error = if is_older { INVALID_CONFIGURATION } else { INVALID_VALUE };
         require(cuda::flaw(&global, &local).is_none(), error)?;
         let (threads, blocks) =
             (local.iter().product(), grid.iter().map(|&size| u64::from(size)).product::<u64>());

@@ -1,5 +1,5 @@
-//! Lists calls in the recorder's stream, if there is a recorder. A call that fails before it has been described
-//! is listed all the same, by its name.
+//! Lists calls in the recorder's stream, if there is a recorder. A call that fails before it has been
+//! described is listed all the same, by its name.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

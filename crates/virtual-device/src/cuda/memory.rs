@@ -125,10 +125,8 @@ impl Device {
         let page = host::page_size();
         let first = address - address % page;
         // SAFETY: this only asks whether all the pages are mapped.
-        require(
-            unsafe { libc::msync(first as *mut _, (last - first + 1) as usize, libc::MS_ASYNC) } == 0,
-            INVALID_VALUE,
-        )?;
+        let status = unsafe { libc::msync(first as *mut _, (last - first + 1) as usize, libc::MS_ASYNC) };
+        require(status == 0, INVALID_VALUE)?;
         // SAFETY: the program must keep it until it is unregistered.
         let store = unsafe { Store::borrowed(start, size as usize) };
         self.adopt(Kind::Registered, address, size, store, Backing::Host { address });

@@ -1,7 +1,8 @@
 //! Stand-ins for CUDA's driver and shared runtime, with one device. `entry` is the only way in.
 //!
 //! One lock covers the [`Device`], and every command runs in the call that makes it. Streams and events only
-//! say what *would* be ordered, for the `api` check. Wrong use gets CUDA's error code, and that check reports it.
+//! say what *would* be ordered, for the `api` check. Wrong use gets CUDA's error code, and that check reports
+//! it.
 
 mod context;
 mod entry;
@@ -108,7 +109,8 @@ static DEVICE: LazyLock<Mutex<Device>> = LazyLock::new(|| {
 static STARTED: OnceLock<u64> = OnceLock::new();
 
 thread_local! {
-    /// Why this thread can make no call now: it runs a host function, or a signal has interrupted another call.
+    /// Why this thread can make no call now: it runs a host function, or a signal has interrupted another
+    /// call.
     static BARRED: Cell<Option<i32>> = const { Cell::new(None) };
     static THREAD: u64 = {
         static NEXT: AtomicU64 = AtomicU64::new(0);

@@ -1,7 +1,8 @@
 //! Modules, their kernels and their variables.
 //!
-//! The driver's libraries are modules that belong to no context. The runtime's binaries are read when they are
-//! first used, a kernel is lowered at its first launch, and a variable gets memory when something names it.
+//! The driver's libraries are modules that belong to no context. The runtime's binaries are read when they
+//! are first used, a kernel is lowered at its first launch, and a variable gets memory when something names
+//! it.
 
 use std::fs::OpenOptions;
 use std::io::Read;
@@ -141,7 +142,8 @@ impl Modules {
         self.register_symbol(binary, pointer, symbol);
     }
 
-    /// Its addresses may go to another library's code. Its modules stay, since a graph may hold their kernels.
+    /// Its addresses may go to another library's code. Its modules stay, since a graph may hold their
+    /// kernels.
     pub fn unregister(&mut self, binary: Handle) {
         self.binaries.remove(&binary);
         self.symbols.retain(|_, symbol| symbol.0 != binary);
@@ -180,7 +182,7 @@ impl Device {
         context: Option<Handle>,
     ) -> Result<Handle, Rejection> {
         let text = fatbin::ptx_of(image).map_err(|error| {
-            let lacks_ptx = matches!(error, fatbin::Error::NoPtx { .. });
+            let lacks_ptx = error == fatbin::Error::NoPtx;
             reject(if lacks_ptx { NO_BINARY_FOR_GPU } else { INVALID_IMAGE }, title, error)
         })?;
         let id = ProgramId(self.call.number(Series::Program));

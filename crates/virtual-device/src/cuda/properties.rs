@@ -1,6 +1,6 @@
-//! What the device says of itself. It claims compute capability 8.0, so that programs choose no clusters, and has
-//! few multiprocessors, so that grids which are sized to fill it stay small. Its limits are the largest that real
-//! devices have, since a launch that one of them takes is no error.
+//! What the device says of itself. It claims compute capability 8.0, so that programs choose no clusters, and
+//! has few multiprocessors, so that grids which are sized to fill it stay small. Its limits are the largest
+//! that real devices have, since a launch that one of them takes is no error.
 
 use std::sync::LazyLock;
 
@@ -31,6 +31,12 @@ const WARP: u64 = 32;
 
 pub fn check(device: i32) -> Result {
     require(device == 0, INVALID_DEVICE)
+}
+
+/// That of the runtime which the program was linked with.
+pub fn runtime_version() -> i32 {
+    static IS_OLDER: LazyLock<bool> = LazyLock::new(|| host::is_linked_with(c"libcudart.so.12"));
+    if *IS_OLDER { 12090 } else { VERSION }
 }
 
 pub fn memory() -> u64 {
@@ -67,8 +73,8 @@ pub fn attribute(which: u32) -> Result<u64> {
         14 | 30 => 512,
         51 => 32,
         16 => MULTIPROCESSORS,
-        // Overlapping copies, mapped memory, concurrent kernels, unified addresses, priorities, caches, managed
-        // memory with concurrent access, registered memory, cooperative launches and pools.
+        // Overlapping copies, mapped memory, concurrent kernels, unified addresses, priorities, caches,
+        // managed memory with concurrent access, registered memory, cooperative launches and pools.
         15 | 19 | 31 | 41 | 78..=80 | 83 | 89 | 91 | 95 | 99 | 115 => 1,
         // The sizes of textures and surfaces: of two dimensions, of three, layers, and over linear memory.
         21..=23 | 27 | 28 | 42 | 45 | 46 | 55..=57 | 61 | 63 | 64 | 70 | 71 => 1 << 17,

@@ -1,5 +1,5 @@
-//! The program's pointers. As the real libraries do, we test them for null and otherwise trust them, except for
-//! images of code, whose sizes are their own claims.
+//! The program's pointers. As the real libraries do, we test them for null and otherwise trust them, except
+//! for images of code, whose sizes are their own claims.
 
 use std::ffi::CStr;
 
@@ -102,8 +102,8 @@ pub fn peek(address: u64, len: u64) -> Option<Vec<u8>> {
         let to = bytes[done..].as_mut_ptr();
         let [local, remote] =
             [to.cast(), start as *mut _].map(|iov_base| libc::iovec { iov_base, iov_len: size });
-        // SAFETY: the system checks the source, and the target has room. Where a sandbox forbids the call, the
-        // program is trusted.
+        // SAFETY: the system checks the source, and the target has room. Where a sandbox forbids the call,
+        // the program is trusted.
         unsafe {
             let read = libc::process_vm_readv(libc::getpid(), &local, 1, &remote, 1, 0);
             if read < 0 && std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT) {

@@ -1,9 +1,9 @@
 //! The memory that a launch is given.
 //!
-//! A kernel that only uses its pointer parameters and its variables gets just those. One that loads pointers, or
-//! makes them of numbers, gets all memory, which costs nothing for what it does not touch. The stream of calls and
-//! the tape have what it is *seen* to reach: every aligned word that points into an allocation counts, from the
-//! parameters on.
+//! A kernel that only uses its pointer parameters and its variables gets just those. One that loads pointers,
+//! or makes them of numbers, gets all memory, which costs nothing for what it does not touch. The stream of
+//! calls and the tape have what it is *seen* to reach: every aligned word that points into an allocation
+//! counts, from the parameters on.
 
 use std::sync::Arc;
 

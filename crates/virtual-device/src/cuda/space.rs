@@ -1,5 +1,5 @@
-//! The device's addresses. They depend only on the order of a program's allocations, and none is used twice, so a
-//! stale pointer is always told from a live one.
+//! The device's addresses. They depend only on the order of a program's allocations, and none is used twice,
+//! so a stale pointer is always told from a live one.
 //!
 //! Device memory is not mapped at its address, and the host faults there as it does on a GPU's. Managed and
 //! pinned memory are, where the system has room there.
@@ -151,7 +151,9 @@ impl Space {
 
     pub fn add(&mut self, allocation: Allocation) -> Arc<Allocation> {
         self.taken += if allocation.kind.is_shared() { 0 } else { allocation.size };
-        self.live.entry(allocation.address).insert_entry(Arc::new(allocation)).get().clone()
+        let allocation = Arc::new(allocation);
+        self.live.insert(allocation.address, allocation.clone());
+        allocation
     }
 
     pub fn remove(&mut self, address: u64) {

@@ -1,7 +1,7 @@
 //! Streams, events and host functions.
 //!
-//! Commands run at once, so all that is kept of their order is which guards of `watch` lie before the end of each
-//! stream and before each event.
+//! Commands run at once, so all that is kept of their order is which guards of `watch` lie before the end of
+//! each stream and before each event.
 
 use std::ops::Range;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -29,8 +29,8 @@ const DISABLE_TIMING: u32 = 2;
 /// The least and the greatest.
 pub const PRIORITIES: (i32, i32) = (0, -5);
 
-/// The call that enqueues a host function waits this long for it, and then returns: the function may want a lock
-/// that its caller holds.
+/// The call that enqueues a host function waits this long for it, and then returns: the function may want a
+/// lock that its caller holds.
 const GRACE: Duration = Duration::from_millis(100);
 const PATIENCE: Duration = Duration::from_secs(10);
 

@@ -1,7 +1,7 @@
 //! Copies and fills, of one range or of a box of rows and slices.
 //!
-//! Whether the host waits for one follows CUDA's "API synchronization behavior". Where that leaves a choice, it
-//! waits, so that no finding rests on it.
+//! Whether the host waits for one follows CUDA's "API synchronization behavior". Where that leaves a choice,
+//! it waits, so that no finding rests on it.
 
 use std::ops::Range;
 use std::ptr::NonNull;

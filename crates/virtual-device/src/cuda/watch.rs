@@ -1,8 +1,9 @@
 //! Catches the host touching pinned or managed memory before it has waited for the command that uses it.
 //!
-//! The command has in fact run, so its pages are protected until the program synchronises with it. A fault there
-//! is listed as a call for the `api` check, the pages are opened, and the program goes on. Only pages that the
-//! command covers whole are protected, so a correct program never faults, nor fails in a system call.
+//! The command has in fact run, so its pages are protected until the program synchronises with it. A fault
+//! there is listed as a call for the `api` check, the pages are opened, and the program goes on. Only pages
+//! that the command covers whole are protected, so a correct program never faults, nor fails in a system
+//! call.
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
@@ -82,7 +83,8 @@ impl Watch {
         chosen.filter_map(|(_, slot)| slot.as_mut()).for_each(|guard| guard.pages = 0..0);
     }
 
-    /// Whether faults come to us. A handler that the program sets later may chain to ours, so it is left alone.
+    /// Whether faults come to us. A handler that the program sets later may chain to ours, so it is left
+    /// alone.
     fn handles_faults(&mut self) -> bool {
         // SAFETY: zeros are a valid `sigaction`, and the pointers are to locals.
         unsafe {

@@ -4,6 +4,7 @@ mod float_mode;
 pub mod recorder;
 
 use std::any::Any;
+use std::ffi::CStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -66,6 +67,39 @@ pub fn module_holding(address: u64) -> Option<String> {
         let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
         Some(line[line.find('/').filter(|_| range.contains(&address))?..].to_owned())
     })
+}
+
+/// Whether the program, or a library that it has loaded, was linked with the library of this name.
+pub fn is_linked_with(name: &CStr) -> bool {
+    const DT_NEEDED: usize = 1;
+    const DT_STRTAB: usize = 5;
+    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, name: *mut libc::c_void) -> i32 {
+        // SAFETY: the dynamic linker describes a module, whose tags end with a zero and name its strings.
+        unsafe {
+            let (info, name) = (&*info, CStr::from_ptr(name.cast()));
+            let (bias, headers) =
+                (info.dlpi_addr as usize, std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()));
+            let Some(dynamic) = headers.iter().find(|header| header.p_type == libc::PT_DYNAMIC) else {
+                return 0;
+            };
+            let first = bias.wrapping_add(dynamic.p_vaddr as usize) as *const [usize; 2];
+            let values = |wanted| {
+                (0..)
+                    .map(move |at| *first.add(at))
+                    .take_while(|tag| tag[0] != 0)
+                    .filter(move |tag| tag[0] == wanted)
+                    .map(|tag| tag[1])
+            };
+            // Not every dynamic linker relocates the address in place.
+            let Some(strings) = values(DT_STRTAB).next().map(|at| if at < bias { bias + at } else { at })
+            else {
+                return 0;
+            };
+            values(DT_NEEDED).any(|at| CStr::from_ptr((strings + at) as *const _) == name).into()
+        }
+    }
+    // SAFETY: `visit` takes the name that it is given here.
+    unsafe { libc::dl_iterate_phdr(Some(visit), name.as_ptr().cast_mut().cast()) != 0 }
 }
 
 pub fn thread() -> libc::pthread_t {

@@ -59,7 +59,8 @@ pub fn toolkit() -> Option<PathBuf> {
         .map(PathBuf::from)
 }
 
-/// Runs nvcc, unless it has made this before. `write` is given a place for sources, and names the one to compile.
+/// Runs nvcc, unless it has made this before. `write` is given a place for sources, and names the one to
+/// compile.
 fn cached(flags: &str, contents: impl Hash, write: impl FnOnce(PathBuf) -> PathBuf) -> Option<String> {
     let mut hasher = DefaultHasher::new();
     (version()?, flags, contents, read("case.h"), path(".")).hash(&mut hasher);
@@ -79,8 +80,8 @@ pub fn build(file: &str, flags: &str) -> Option<String> {
     cached(flags, read(file), |_| path(file))
 }
 
-/// The words that run a program. Starting nvcc takes longer than compiling one, so those that need no flags of
-/// their own are namespaces of one executable.
+/// The words that run a program. Starting nvcc takes longer than compiling one, so those that need no flags
+/// of their own are namespaces of one executable.
 pub fn program(name: &str) -> Option<Vec<String>> {
     let source = |name: &str| read(&format!("{name}.cu"));
     if let Some(flags) = directive(&source(name), "nvcc") {

@@ -57,6 +57,23 @@ fn an_extracted_launch_has_the_memory_that_it_reaches_through_pointers_and_no_mo
 }
 
 #[test]
+fn a_pointer_that_cannot_be_seen_works_but_is_missed_by_a_tape() {
+    let (Some(program), sandbox) = (program("linked_memory"), Sandbox::new()) else { return };
+    sandbox
+        .warptape(&["run", "--"])
+        .args(&program)
+        .env("HIDDEN", "")
+        .exits(0)
+        .says("no findings in 2 launches");
+    let mut record = sandbox.warptape(&["run", "--record", "app.tape", "--"]);
+    record
+        .args(&program)
+        .env("HIDDEN", "")
+        .exits(3)
+        .says("reaches buffer 1 through a pointer that is not stored as one");
+}
+
+#[test]
 fn gdb_stops_at_a_launch_and_lists_the_buffers() {
     let Some(program) = program("vector_add") else { return };
     drive(

@@ -36,7 +36,8 @@ fn marks(source: &str) -> Vec<Mark<'_>> {
     .collect()
 }
 
-/// Each mark must have a finding, and each finding a mark. A bug may cause notes, and the correct twin nothing.
+/// Each mark must have a finding, and each finding a mark. A bug may cause notes, and the correct twin
+/// nothing.
 fn judge(report: &Value, marks: &[&Mark], file: &str, words: &str) {
     let findings = report["findings"].as_array().unwrap();
     let is_at = |finding: &Value, mark: &Mark| {

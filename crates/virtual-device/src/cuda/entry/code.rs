@@ -148,7 +148,8 @@ fn launch(d: &mut Device, function: u64, configuration: Configuration, arguments
 macro_rules! chevrons {
     ($($name:ident $per_thread:literal),*) => {$(
         #[unsafe(no_mangle)]
-        extern "C" fn $name(function: u64, grid: Dim3, block: Dim3, arguments: Ptr<u64>, shared: u64, stream: Handle) -> i32 {
+        extern "C" fn $name(function: u64, grid: Dim3, block: Dim3, arguments: Ptr<u64>, shared: u64,
+            stream: Handle) -> i32 {
             crate::cuda::serve("cudaLaunchKernel", crate::cuda::Needs::Context, $per_thread, &mut |d| {
                 launch(d, function, configure(grid.0, block.0, shared, stream), arguments)
             })
@@ -159,29 +160,42 @@ macro_rules! chevrons {
 chevrons!(__cudaLaunchKernel false, __cudaLaunchKernel_ptsz true);
 
 entries! { Context, d:
-    cuModuleLoad: (to: Ptr<Handle>, path: Ptr<u8>) = { let path = path.text()?; load(d, to, |d, context| d.load_file(&path, context)) };
-    cuModuleLoadData, cuModuleLoadFatBinary: (to: Ptr<Handle>, image: u64) = load(d, to, |d, context| d.load_data(image, context));
+    cuModuleLoad: (to: Ptr<Handle>, path: Ptr<u8>) = {
+        let path = path.text()?;
+        load(d, to, |d, context| d.load_file(&path, context))
+    };
+    cuModuleLoadData, cuModuleLoadFatBinary: (to: Ptr<Handle>, image: u64) =
+        load(d, to, |d, context| d.load_data(image, context));
     cuModuleLoadDataEx: (to: Ptr<Handle>, image: u64, count: u32, options: Ptr<u32>, values: Ptr<u64>) = {
         let context = d.context()?;
         Options(count, options, values).conclude(to.check()?, d.load_data(image, Some(context)))
     };
-    cuModuleGetFunction: (to: Ptr<Handle>, module: Handle, name: Ptr<u8>) = to.receive(|| d.get_function(module, &name.text()?));
-    cuModuleGetGlobal/v2, cuLibraryGetGlobal, cuLibraryGetManaged, cudaLibraryGetGlobal, cudaLibraryGetManaged:
-        (address: Ptr<u64>, size: Ptr<u64>, module: Handle, name: Ptr<u8>) = give_variable(&*d.get_variable(module, &name.text()?)?, address, size);
-    cuLibraryGetModule: (to: Ptr<Handle>, library: Handle) = d.modules.module(library).and_then(|_| to.set(library));
-    cuKernelGetFunction, cudaGetKernel, cudaGetFuncBySymbol: (to: Ptr<Handle>, function: u64) = to.receive(|| d.find_function(function));
+    cuModuleGetFunction: (to: Ptr<Handle>, module: Handle, name: Ptr<u8>) =
+        to.receive(|| d.get_function(module, &name.text()?));
+    cuModuleGetGlobal/v2, cuLibraryGetGlobal, cuLibraryGetManaged, cudaLibraryGetGlobal,
+        cudaLibraryGetManaged:
+        (address: Ptr<u64>, size: Ptr<u64>, module: Handle, name: Ptr<u8>) =
+            give_variable(&*d.get_variable(module, &name.text()?)?, address, size);
+    cuLibraryGetModule: (to: Ptr<Handle>, library: Handle) =
+        d.modules.module(library).and_then(|_| to.set(library));
+    cuKernelGetFunction, cudaGetKernel, cudaGetFuncBySymbol: (to: Ptr<Handle>, function: u64) =
+        to.receive(|| d.find_function(function));
 
     cudaFuncGetAttributes: (to: Ptr<u8>, function: u64) = to.write(&attributes(d, function)?);
-    cudaFuncSetAttribute, cuFuncSetAttribute, cudaKernelSetAttributeForDevice: (function: u64, which: u32, value: i32) =
+    cudaFuncSetAttribute, cuFuncSetAttribute, cudaKernelSetAttributeForDevice:
+        (function: u64, which: u32, value: i32) =
         set_attribute(d, function, which, value);
-    cudaFuncSetCacheConfig, cuFuncSetCacheConfig, cuKernelSetCacheConfig, cudaFuncSetSharedMemConfig, cuFuncSetSharedMemConfig:
+    cudaFuncSetCacheConfig, cuFuncSetCacheConfig, cuKernelSetCacheConfig, cudaFuncSetSharedMemConfig,
+        cuFuncSetSharedMemConfig:
         (function: u64, choice: u32) = d.function(function).and_then(|_| require(choice <= 3, INVALID_VALUE));
     cuFuncLoad: (function: u64) = d.function(function).map(drop);
     cudaOccupancyMaxActiveBlocksPerMultiprocessor, cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
         cuOccupancyMaxActiveBlocksPerMultiprocessor, cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags:
-        (blocks: Ptr<i32>, function: u64, threads: i32, shared: u64) = blocks.set(occupancy(d, function, threads, shared)?);
+        (blocks: Ptr<i32>, function: u64, threads: i32, shared: u64) =
+            blocks.set(occupancy(d, function, threads, shared)?);
     cuOccupancyMaxPotentialBlockSize, cuOccupancyMaxPotentialBlockSizeWithFlags:
-        (grid: Ptr<i32>, block: Ptr<i32>, function: u64, bytes: Option<extern "C" fn(i32) -> u64>, shared: u64, limit: i32) = {
+        (grid: Ptr<i32>, block: Ptr<i32>, function: u64, bytes: Option<extern "C" fn(i32) -> u64>,
+            shared: u64, limit: i32) = {
         let best = best_block(d, function, |threads| bytes.map_or(shared, |bytes| bytes(threads)), limit)?;
         grid.set(best[0]).and(block.set(best[1]))
     };
@@ -193,39 +207,60 @@ entries! { Context, d:
         bytes.set(share.min(function.dynamic_shared_limit()))
     };
 
-    cudaLaunchKernel/sz: (function: u64, grid: Dim3, block: Dim3, arguments: Ptr<u64>, shared: u64, stream: Handle) =
+    cudaLaunchKernel/sz:
+        (function: u64, grid: Dim3, block: Dim3, arguments: Ptr<u64>, shared: u64, stream: Handle) =
         launch(d, function, configure(grid.0, block.0, shared, stream), arguments);
-    cudaLaunchCooperativeKernel/sz: (function: u64, grid: Dim3, block: Dim3, arguments: Ptr<u64>, shared: u64, stream: Handle) =
-        launch(d, function, Configuration { cooperative: true, ..configure(grid.0, block.0, shared, stream) }, arguments);
-    cudaLaunchKernelExC/sz: (how: Ptr<Extended<u64>>, function: u64, arguments: Ptr<u64>) = launch(d, function, how.get()?.read()?, arguments);
-    cuLaunchKernel/sz: (function: u64, gx: u32, gy: u32, gz: u32, x: u32, y: u32, z: u32, shared: u32, stream: Handle, arguments: Ptr<u64>, extra: Ptr<u64>) =
+    cudaLaunchCooperativeKernel/sz:
+        (function: u64, grid: Dim3, block: Dim3, arguments: Ptr<u64>, shared: u64, stream: Handle) =
+        launch(d, function, Configuration { cooperative: true, ..configure(grid.0, block.0, shared, stream) },
+            arguments);
+    cudaLaunchKernelExC/sz: (how: Ptr<Extended<u64>>, function: u64, arguments: Ptr<u64>) =
+        launch(d, function, how.get()?.read()?, arguments);
+    cuLaunchKernel/sz:
+        (function: u64, gx: u32, gy: u32, gz: u32, x: u32, y: u32, z: u32, shared: u32, stream: Handle,
+            arguments: Ptr<u64>, extra: Ptr<u64>) =
         d.request(function, configure([gx, gy, gz], [x, y, z], shared.into(), stream), arguments, extra);
-    cuLaunchCooperativeKernel/sz: (function: u64, gx: u32, gy: u32, gz: u32, x: u32, y: u32, z: u32, shared: u32, stream: Handle, arguments: Ptr<u64>) =
-        launch(d, function, Configuration { cooperative: true, ..configure([gx, gy, gz], [x, y, z], shared.into(), stream) }, arguments);
+    cuLaunchCooperativeKernel/sz:
+        (function: u64, gx: u32, gy: u32, gz: u32, x: u32, y: u32, z: u32, shared: u32, stream: Handle,
+            arguments: Ptr<u64>) =
+        launch(d, function,
+            Configuration { cooperative: true, ..configure([gx, gy, gz], [x, y, z], shared.into(), stream) },
+                arguments);
     cuLaunchKernelEx/sz: (how: Ptr<Extended<u32>>, function: u64, arguments: Ptr<u64>, extra: Ptr<u64>) =
         d.request(function, how.get()?.read()?, arguments, extra);
 }
 
 entries! { Driver, d:
-    cuLibraryLoadData, cudaLibraryLoadData: (to: Ptr<Handle>, image: u64, options: Ptr<u32>, values: Ptr<u64>, count: u32) =
+    cuLibraryLoadData, cudaLibraryLoadData:
+        (to: Ptr<Handle>, image: u64, options: Ptr<u32>, values: Ptr<u64>, count: u32) =
         Options(count, options, values).conclude(to.check()?, d.load_data(image, None));
-    cuLibraryLoadFromFile, cudaLibraryLoadFromFile: (to: Ptr<Handle>, path: Ptr<u8>, options: Ptr<u32>, values: Ptr<u64>, count: u32) =
+    cuLibraryLoadFromFile, cudaLibraryLoadFromFile:
+        (to: Ptr<Handle>, path: Ptr<u8>, options: Ptr<u32>, values: Ptr<u64>, count: u32) =
         Options(count, options, values).conclude(to.check()?, d.load_file(&path.text()?, None));
     cuModuleUnload, cuLibraryUnload, cudaLibraryUnload: (module: Handle) = d.unload(module);
-    cuLibraryGetKernel, cudaLibraryGetKernel: (to: Ptr<Handle>, library: Handle, name: Ptr<u8>) = to.receive(|| d.get_function(library, &name.text()?));
-    cuLibraryGetKernelCount, cudaLibraryGetKernelCount, cuModuleGetFunctionCount: (count: Ptr<u32>, module: Handle) =
+    cuLibraryGetKernel, cudaLibraryGetKernel: (to: Ptr<Handle>, library: Handle, name: Ptr<u8>) =
+        to.receive(|| d.get_function(library, &name.text()?));
+    cuLibraryGetKernelCount, cudaLibraryGetKernelCount, cuModuleGetFunctionCount:
+        (count: Ptr<u32>, module: Handle) =
         count.set(d.modules.module(module)?.ptx.kernels().len() as u32);
-    cuLibraryEnumerateKernels, cudaLibraryEnumerateKernels, cuModuleEnumerateFunctions: (to: Ptr<Handle>, room: u32, module: Handle) = {
+    cuLibraryEnumerateKernels, cudaLibraryEnumerateKernels, cuModuleEnumerateFunctions:
+        (to: Ptr<Handle>, room: u32, module: Handle) = {
         let ptx = d.modules.module(module)?.ptx.clone();
         ptx.kernels().iter().take(room as usize).enumerate().try_for_each(|(at, kernel)| {
-            to.nth(at).receive(|| d.implicitly("__cudaRegisterFunction", |d| d.get_function(module, &kernel.symbol)))
+            to.nth(at)
+                .receive(|| d.implicitly("__cudaRegisterFunction",
+                    |d| d.get_function(module, &kernel.symbol)))
         })
     };
-    cuFuncGetAttribute, cuKernelGetAttribute: (value: Ptr<i32>, which: u32, function: u64) = value.set(attribute(d, function, which)?);
+    cuFuncGetAttribute, cuKernelGetAttribute: (value: Ptr<i32>, which: u32, function: u64) =
+        value.set(attribute(d, function, which)?);
     cuKernelSetAttribute: (which: u32, value: i32, function: u64) = set_attribute(d, function, which, value);
-    cuFuncGetModule, cuKernelGetLibrary: (module: Ptr<Handle>, function: u64) = module.set(d.function(function)?.module);
-    cuFuncGetName, cuKernelGetName, cudaFuncGetName: (name: Ptr<u64>, function: u64) = name.set(text(&d.function(function)?.info.symbol));
-    cuFuncGetParamInfo, cuKernelGetParamInfo, cudaFuncGetParamInfo: (function: u64, index: usize, offset: Ptr<u64>, size: Ptr<u64>) = {
+    cuFuncGetModule, cuKernelGetLibrary: (module: Ptr<Handle>, function: u64) =
+        module.set(d.function(function)?.module);
+    cuFuncGetName, cuKernelGetName, cudaFuncGetName: (name: Ptr<u64>, function: u64) =
+        name.set(text(&d.function(function)?.info.symbol));
+    cuFuncGetParamInfo, cuKernelGetParamInfo, cudaFuncGetParamInfo:
+        (function: u64, index: usize, offset: Ptr<u64>, size: Ptr<u64>) = {
         let param = d.function(function)?.info.params.get(index).ok_or(INVALID_VALUE)?;
         size.offer(param.size);
         offset.set(param.offset)

@@ -52,8 +52,8 @@ fn keep<T>(place: &mut T, value: T) -> Result {
 entries! { Nothing, d:
     cuGetErrorName: (code: i32, name: Ptr<u64>) = describe(code, 1, name);
     cuGetErrorString: (code: i32, string: Ptr<u64>) = describe(code, 2, string);
-    cuDriverGetVersion, cudaDriverGetVersion, cudaRuntimeGetVersion: (version: Ptr<i32>) =
-        version.set(properties::VERSION);
+    cuDriverGetVersion, cudaDriverGetVersion: (version: Ptr<i32>) = version.set(properties::VERSION);
+    cudaRuntimeGetVersion: (version: Ptr<i32>) = version.set(properties::runtime_version());
     cudaGetLastError: () = as_result(std::mem::take(&mut d.thread().last_error));
     cudaPeekAtLastError: () = as_result(d.thread().last_error);
 }
@@ -63,20 +63,25 @@ entries! { Driver, d:
     cuDeviceGet: (device: Ptr<i32>, ordinal: i32) = check(ordinal).and_then(|()| device.set(0));
     cudaGetDevice: (device: Ptr<i32>) = device.set(0);
     cudaChooseDevice: (device: Ptr<i32>, wish: Ptr<u8>) = wish.check().and_then(|_| device.set(0));
-    cudaSetDevice: (device: i32) = check(device).and_then(|()| d.set_context(PRIMARY)).map(|()| d.bind_primary());
+    cudaSetDevice: (device: i32) =
+        check(device).and_then(|()| d.set_context(PRIMARY)).map(|()| d.bind_primary());
     cudaInitDevice: (device: i32) = check(device);
     cuDeviceGetAttribute, cudaDeviceGetAttribute: (value: Ptr<i32>, which: u32, device: i32) =
         check(device).and_then(|()| value.set(properties::attribute(which)? as i32));
-    cudaGetDeviceProperties: (to: Ptr<u8>, device: i32) = check(device).and_then(|()| to.write(&properties::structure(13)));
-    cudaGetDeviceProperties/v2: (to: Ptr<u8>, device: i32) = check(device).and_then(|()| to.write(&properties::structure(12)));
+    cudaGetDeviceProperties: (to: Ptr<u8>, device: i32) =
+        check(device).and_then(|()| to.write(&properties::structure(13)));
+    cudaGetDeviceProperties/v2: (to: Ptr<u8>, device: i32) =
+        check(device).and_then(|()| to.write(&properties::structure(12)));
     cuDeviceGetName: (name: Ptr<u8>, room: i32, device: i32) =
         check(device).and_then(|()| name.write_text(properties::NAME, room.max(0) as usize).map(drop));
     cuDeviceGetPCIBusId, cudaDeviceGetPCIBusId: (name: Ptr<u8>, room: i32, device: i32) =
         check(device).and_then(|()| name.write_text(properties::BUS, room.max(0) as usize).map(drop));
     cuDeviceGetByPCIBusId, cudaDeviceGetByPCIBusId: (device: Ptr<i32>, name: Ptr<u8>) =
         require(properties::BUS.ends_with(&name.text()?), INVALID_DEVICE).and_then(|()| device.set(0));
-    cuDeviceGetUuid/any: (uuid: Ptr<[u8; 16]>, device: i32) = check(device).and_then(|()| uuid.set(properties::UUID));
-    cuDeviceTotalMem/v2: (bytes: Ptr<u64>, device: i32) = check(device).and_then(|()| bytes.set(properties::memory()));
+    cuDeviceGetUuid/any: (uuid: Ptr<[u8; 16]>, device: i32) =
+        check(device).and_then(|()| uuid.set(properties::UUID));
+    cuDeviceTotalMem/v2: (bytes: Ptr<u64>, device: i32) =
+        check(device).and_then(|()| bytes.set(properties::memory()));
     cuDeviceComputeCapability: (major: Ptr<i32>, minor: Ptr<i32>, device: i32) = {
         check(device)?;
         major.set(properties::CAPABILITY[0] as i32).and(minor.set(properties::CAPABILITY[1] as i32))
@@ -97,9 +102,12 @@ entries! { Driver, d:
         check(device).and_then(|()| context.receive(|| Ok(d.contexts.retain_primary())));
     cuDevicePrimaryCtxRelease/any: (device: i32) = check(device).and_then(|()| d.release_primary());
     cuDevicePrimaryCtxReset/any: (device: i32) = check(device).and_then(|()| reset(d));
-    cuDevicePrimaryCtxSetFlags/any: (device: i32, flags: u32) = check(device).and_then(|()| keep(&mut d.contexts.flags, flags));
+    cuDevicePrimaryCtxSetFlags/any: (device: i32, flags: u32) =
+        check(device).and_then(|()| keep(&mut d.contexts.flags, flags));
     cuDevicePrimaryCtxGetState: (device: i32, flags: Ptr<u32>, active: Ptr<i32>) =
-        check(device).and_then(|()| flags.set(d.contexts.flags).and(active.set(d.contexts.primary_is_active().into())));
+        check(device)
+            .and_then(|()| flags.set(d.contexts.flags)
+                .and(active.set(d.contexts.primary_is_active().into())));
     cuCtxCreate/v2: (context: Ptr<Handle>, _flags: u32, device: i32) =
         check(device).and_then(|()| context.receive(|| Ok(d.create_context())));
     cuCtxCreate/v3: (context: Ptr<Handle>, _affinity: u64, _count: i32, _flags: u32, device: i32) =
@@ -122,11 +130,14 @@ entries! { Context, d:
     cudaDeviceSynchronize, cudaThreadSynchronize, cuCtxSynchronize/any: () = d.synchronize();
     cudaDeviceGetLimit, cuCtxGetLimit: (value: Ptr<u64>, which: u32) = value.set(d.contexts.limit(which)?);
     cudaDeviceSetLimit, cuCtxSetLimit: (which: u32, value: u64) = d.set_limit(which, value);
-    cudaDeviceGetCacheConfig, cuCtxGetCacheConfig: (choice: Ptr<i32>) = choice.set(d.contexts.cache_preference);
-    cudaDeviceSetCacheConfig, cuCtxSetCacheConfig: (choice: i32) = keep(&mut d.contexts.cache_preference, choice);
+    cudaDeviceGetCacheConfig, cuCtxGetCacheConfig: (choice: Ptr<i32>) =
+        choice.set(d.contexts.cache_preference);
+    cudaDeviceSetCacheConfig, cuCtxSetCacheConfig: (choice: i32) =
+        keep(&mut d.contexts.cache_preference, choice);
     // Banks have had four bytes, whatever is asked for, since compute capability 5.0.
     cudaDeviceGetSharedMemConfig, cuCtxGetSharedMemConfig: (choice: Ptr<i32>) = choice.set(1);
-    cudaDeviceSetSharedMemConfig, cuCtxSetSharedMemConfig: (choice: u32) = require(choice <= 2, INVALID_VALUE);
+    cudaDeviceSetSharedMemConfig, cuCtxSetSharedMemConfig: (choice: u32) =
+        require(choice <= 2, INVALID_VALUE);
     cudaDeviceGetStreamPriorityRange, cuCtxGetStreamPriorityRange: (least: Ptr<i32>, greatest: Ptr<i32>) = {
         least.offer(PRIORITIES.0);
         greatest.offer(PRIORITIES.1);

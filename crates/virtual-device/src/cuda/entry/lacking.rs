@@ -1,4 +1,5 @@
-//! The rest of the functions of versions 12 and 13. They exist so that every program links, and say so when called.
+//! The rest of the functions of versions 12 and 13. They exist so that every program links, and say so when
+//! called.
 
 use crate::cuda::{Needs, refuse, serve};
 

@@ -10,8 +10,8 @@ use crate::host;
 
 const PER_THREAD: u64 = 2;
 
-/// The versions of CUDA that brought a function with other arguments under an old name. Other suffixes are older
-/// than `cuGetProcAddress`, or take what their predecessors took.
+/// The versions of CUDA that brought a function with other arguments under an old name. Other suffixes are
+/// older than `cuGetProcAddress`, or take what their predecessors took.
 const SINCE: [(&str, i32); 11] = [
     ("cuCtxCreate_v3", 11040),
     ("cuCtxCreate_v4", 12050),
@@ -88,16 +88,17 @@ macro_rules! with_status {
     )*};
 }
 
-with_status!(cuGetProcAddress_v2 false, cudaGetDriverEntryPointByVersion false, cudaGetDriverEntryPointByVersion_ptsz true);
+with_status!(cuGetProcAddress_v2 false, cudaGetDriverEntryPointByVersion false,
+    cudaGetDriverEntryPointByVersion_ptsz true);
 
 #[unsafe(no_mangle)]
 extern "C" fn cudaGetDriverEntryPoint(name: Ptr<u8>, to: Ptr<u64>, flags: u64, status: Ptr<i32>) -> i32 {
-    look_up(name, to, properties::VERSION, flags, Some(status), false)
+    look_up(name, to, properties::runtime_version(), flags, Some(status), false)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cudaGetDriverEntryPoint_ptsz(name: Ptr<u8>, to: Ptr<u64>, flags: u64, status: Ptr<i32>) -> i32 {
-    look_up(name, to, properties::VERSION, flags, Some(status), true)
+    look_up(name, to, properties::runtime_version(), flags, Some(status), true)
 }
 
 /// NVIDIA's runtime and libraries cannot start without these tables, which are not documented.
@@ -107,7 +108,8 @@ extern "C" fn cuGetExportTable(table: Ptr<u64>) -> i32 {
     _ = host::catch_panic(|| {
         refuse(
             "NVIDIA's own CUDA runtime, which is linked statically into the program or a library that it uses: \
-             link with `nvcc -cudart shared` (in CMake, set CMAKE_CUDA_RUNTIME_LIBRARY to Shared). cuBLAS and its \
+             link with `nvcc -cudart shared` (in CMake, set CMAKE_CUDA_RUNTIME_LIBRARY to Shared)
+                 . cuBLAS and its \
              kin always have theirs built in",
         )
     });

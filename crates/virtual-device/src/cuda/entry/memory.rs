@@ -77,22 +77,29 @@ fn holder(d: &Device, address: u64) -> Option<&Allocation> {
 entries! { Context, d:
     cudaMalloc, cuMemAlloc/v2: (to: Ptr<u64>, size: u64) = to.receive(|| d.allocate(Kind::Device, size));
     cudaMallocManaged, cuMemAllocManaged: (to: Ptr<u64>, size: u64, flags: u32) =
-        require(matches!(flags, 1 | 2), INVALID_VALUE).and_then(|()| to.receive(|| d.allocate(Kind::Managed, size)));
-    cudaMallocHost, cuMemAllocHost/v2: (to: Ptr<u64>, size: u64) = to.receive(|| d.allocate(Kind::Pinned { flags: 0 }, size));
+        require(matches!(flags, 1 | 2), INVALID_VALUE)
+            .and_then(|()| to.receive(|| d.allocate(Kind::Managed, size)));
+    cudaMallocHost, cuMemAllocHost/v2: (to: Ptr<u64>, size: u64) =
+        to.receive(|| d.allocate(Kind::Pinned { flags: 0 }, size));
     cudaHostAlloc, cuMemHostAlloc: (to: Ptr<u64>, size: u64, flags: u32) =
-        require(flags < 8, INVALID_VALUE).and_then(|()| to.receive(|| d.allocate(Kind::Pinned { flags }, size)));
-    cudaMallocPitch, cuMemAllocPitch/v2: (to: Ptr<u64>, pitch: Ptr<u64>, width: u64, height: u64) = rows(d, to, pitch, width, height);
+        require(flags < 8, INVALID_VALUE)
+            .and_then(|()| to.receive(|| d.allocate(Kind::Pinned { flags }, size)));
+    cudaMallocPitch, cuMemAllocPitch/v2: (to: Ptr<u64>, pitch: Ptr<u64>, width: u64, height: u64) =
+        rows(d, to, pitch, width, height);
     cudaMalloc3D: (to: Ptr<PitchedPtr>, extent: Extent) = to.receive(|| {
         let [width, height, depth] = extent.0;
         let (address, pitch) = d.allocate_rows(width, height.saturating_mul(depth))?;
         Ok(PitchedPtr { address, pitch, width, height })
     });
-    cudaMallocAsync/sz, cuMemAllocAsync/sz: (to: Ptr<u64>, size: u64, stream: Handle) = to.receive(|| d.allocate_in(stream, size));
-    cudaMallocFromPoolAsync/sz, cuMemAllocFromPoolAsync/sz: (to: Ptr<u64>, size: u64, pool: Handle, stream: Handle) =
+    cudaMallocAsync/sz, cuMemAllocAsync/sz: (to: Ptr<u64>, size: u64, stream: Handle) =
+        to.receive(|| d.allocate_in(stream, size));
+    cudaMallocFromPoolAsync/sz, cuMemAllocFromPoolAsync/sz:
+        (to: Ptr<u64>, size: u64, pool: Handle, stream: Handle) =
         require(pool == POOL, INVALID_VALUE).and_then(|()| to.receive(|| d.allocate_in(stream, size)));
     cudaHostRegister, cuMemHostRegister/any: (address: u64, size: u64) = d.register_host(address, size);
 
-    cudaFree, cuMemFree/v2: (address: u64) = d.free(address, |kind| matches!(kind, Kind::Device | Kind::Managed));
+    cudaFree, cuMemFree/v2: (address: u64) =
+        d.free(address, |kind| matches!(kind, Kind::Device | Kind::Managed));
     cudaFreeHost, cuMemFreeHost: (address: u64) = d.free(address, |kind| matches!(kind, Kind::Pinned { .. }));
     cudaHostUnregister, cuMemHostUnregister: (address: u64) =
         require(address != 0, INVALID_VALUE).and_then(|()| d.free(address, |kind| kind == Kind::Registered));
@@ -104,23 +111,28 @@ entries! { Context, d:
         Ok(())
     };
     cudaHostGetDevicePointer, cuMemHostGetDevicePointer/v2: (to: Ptr<u64>, address: u64) =
-        require(holder(d, address).is_some_and(|it| it.kind.is_shared()), INVALID_VALUE).and_then(|()| to.set(address));
+        require(holder(d, address).is_some_and(|it| it.kind.is_shared()), INVALID_VALUE)
+            .and_then(|()| to.set(address));
     // All pinned memory is mapped.
-    cudaHostGetFlags, cuMemHostGetFlags: (to: Ptr<u32>, address: u64) = match holder(d, address).map(|it| it.kind) {
+    cudaHostGetFlags, cuMemHostGetFlags: (to: Ptr<u32>, address: u64) =
+        match holder(d, address).map(|it| it.kind) {
         Some(Kind::Pinned { flags }) => to.set(flags | 2),
         Some(Kind::Registered) => to.set(2),
         _ => Err(INVALID_VALUE),
     };
-    cuMemGetAddressRange/v2: (start: Ptr<u64>, size: Ptr<u64>, address: u64) = holder(d, address).ok_or(NOT_FOUND).map(|it| {
+    cuMemGetAddressRange/v2: (start: Ptr<u64>, size: Ptr<u64>, address: u64) =
+        holder(d, address).ok_or(NOT_FOUND).map(|it| {
         start.offer(it.address);
         size.offer(it.size);
     });
-    cudaPointerGetAttributes: (to: Ptr<PointerAttributes>, address: u64) = to.set(attributes(holder(d, address), address));
+    cudaPointerGetAttributes: (to: Ptr<PointerAttributes>, address: u64) =
+        to.set(attributes(holder(d, address), address));
     cudaGetSymbolAddress: (to: Ptr<u64>, symbol: u64) = to.set(d.symbol(symbol)?.address);
     cudaGetSymbolSize: (to: Ptr<u64>, symbol: u64) = to.set(d.symbol(symbol)?.size);
 
     // Their later arguments differ between versions, and only say where and when.
-    cudaMemPrefetchAsync/sz, cudaMemPrefetchAsync/v2sz, cuMemPrefetchAsync/sz, cuMemPrefetchAsync/v2sz, cudaMemAdvise/any,
+    cudaMemPrefetchAsync/sz, cudaMemPrefetchAsync/v2sz, cuMemPrefetchAsync/sz, cuMemPrefetchAsync/v2sz,
+        cudaMemAdvise/any,
         cuMemAdvise/any: (address: u64, size: u64) = d.check_managed(address, size);
     cudaStreamAttachMemAsync/sz, cuStreamAttachMemAsync/sz: (stream: Handle, address: u64) =
         d.queue(stream).and_then(|_| d.check_managed(address, 1));
@@ -136,6 +148,8 @@ entries! { Context, d:
 entries! { Driver, d:
     cuPointerGetAttribute: (to: Ptr<u8>, which: u32, address: u64) =
         pointer_attribute(Some(holder(d, address).ok_or(INVALID_VALUE)?), address, which, to);
-    cuPointerGetAttributes: (count: u32, which: Ptr<u32>, to: Ptr<Ptr<u8>>, address: u64) = (0..count as usize)
-        .try_for_each(|at| pointer_attribute(holder(d, address), address, which.nth(at).get()?, to.nth(at).get()?));
+    cuPointerGetAttributes: (count: u32, which: Ptr<u32>, to: Ptr<Ptr<u8>>, address: u64) =
+        (0..count as usize)
+        .try_for_each(|at| pointer_attribute(holder(d, address), address, which.nth(at).get()?, to.nth(at)
+            .get()?));
 }

@@ -1,7 +1,8 @@
 //! The exported functions. The driver and the runtime share one where they take the same arguments.
 //!
-//! A name may have a form after a slash, for the symbols that the headers turn it into: `v2` for a new version,
-//! `ds` and `sz` for a twin whose null stream is the thread's own, and `any` for both the plain name and `_v2`.
+//! A name may have a form after a slash, for the symbols that the headers turn it into: `v2` for a new
+//! version, `ds` and `sz` for a twin whose null stream is the thread's own, and `any` for both the plain name
+//! and `_v2`.
 
 macro_rules! export {
     ($name:ident [] $args:tt) => { export!(@ $name "" false $args); };

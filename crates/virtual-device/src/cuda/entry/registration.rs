@@ -42,9 +42,11 @@ entries! { Nothing, d:
         d.thread().configurations.push(configure(grid.0, block.0, shared, stream));
         Ok(())
     };
-    __cudaPopCallConfiguration: (grid: Ptr<[u32; 3]>, block: Ptr<[u32; 3]>, shared: Ptr<u64>, stream: Ptr<Handle>) = {
+    __cudaPopCallConfiguration:
+        (grid: Ptr<[u32; 3]>, block: Ptr<[u32; 3]>, shared: Ptr<u64>, stream: Ptr<Handle>) = {
         let popped = d.thread().configurations.pop().ok_or(MISSING_CONFIGURATION)?;
         d.thread().has_popped = true;
-        grid.set(popped.grid).and(block.set(popped.block)).and(shared.set(popped.shared)).and(stream.set(popped.stream))
+        grid.set(popped.grid).and(block.set(popped.block)).and(shared.set(popped.shared))
+            .and(stream.set(popped.stream))
     };
 }

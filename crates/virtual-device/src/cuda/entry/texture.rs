@@ -91,12 +91,15 @@ extern "C" fn cudaCreateChannelDesc(x: u32, y: u32, z: u32, w: u32, kind: u32) -
 
 entries! { Context, d:
     cudaMallocArray: (to: Ptr<Handle>, format: Ptr<[u32; 5]>, width: u64, height: u64, flags: u32) =
-        to.receive(|| d.create_array(Array { format: Format::of_runtime(format.get()?)?, extent: [width, height, 0], flags }));
+        to.receive(|| d.create_array(Array { format: Format::of_runtime(format.get()?)?,
+            extent: [width, height, 0], flags }));
     cudaMalloc3DArray: (to: Ptr<Handle>, format: Ptr<[u32; 5]>, extent: Extent, flags: u32) =
-        to.receive(|| d.create_array(Array { format: Format::of_runtime(format.get()?)?, extent: extent.0, flags }));
+        to.receive(|| d.create_array(Array { format: Format::of_runtime(format.get()?)?, extent: extent.0,
+            flags }));
     cuArrayCreate/v2: (to: Ptr<Handle>, what: Ptr<DriverArray<2>>) = to.receive(|| {
         let DriverArray { extent: [width, height], format, channels } = what.get()?;
-        d.create_array(Array { format: Format::of_driver(format, channels)?, extent: [width, height, 0], flags: 0 })
+        d.create_array(Array { format: Format::of_driver(format, channels)?, extent: [width, height, 0],
+            flags: 0 })
     });
     cuArray3DCreate/v2: (to: Ptr<Handle>, what: Ptr<DriverArray<3>>) = to.receive(|| {
         let DriverArray { extent, format, channels } = what.get()?;
@@ -105,25 +108,34 @@ entries! { Context, d:
         d.create_array(Array { format: Format::of_driver(format, channels)?, extent, flags })
     });
     cudaFreeArray, cuArrayDestroy: (array: Handle) = d.destroy_array(array);
-    cudaGetChannelDesc: (format: Ptr<[u32; 5]>, array: Handle) = format.set(d.textures.array(array)?.format.to_runtime());
-    cudaArrayGetInfo: (format: Ptr<[u32; 5]>, extent: Ptr<[u64; 3]>, flags: Ptr<u32>, array: Handle) = d.textures.array(array).map(|array| {
+    cudaGetChannelDesc: (format: Ptr<[u32; 5]>, array: Handle) =
+        format.set(d.textures.array(array)?.format.to_runtime());
+    cudaArrayGetInfo: (format: Ptr<[u32; 5]>, extent: Ptr<[u64; 3]>, flags: Ptr<u32>, array: Handle) =
+        d.textures.array(array).map(|array| {
         format.offer(array.format.to_runtime());
         extent.offer(array.extent);
         flags.offer(array.flags);
     });
 
-    cudaCreateTextureObject: (to: Ptr<Handle>, description: u64, sampling: Ptr<RuntimeSampling>, view: u64) = to.receive(|| {
-        let RuntimeSampling { address_modes, filter, read_mode, srgb, border, normalized_coordinates } = sampling.get()?;
-        let [linear, normalized_values, srgb, normalized_coordinates] = [filter, read_mode, srgb, normalized_coordinates].map(|it| it != 0);
-        texture(d, description, Sampling { address_modes, linear, normalized_values, normalized_coordinates, srgb, border }, view)
+    cudaCreateTextureObject: (to: Ptr<Handle>, description: u64, sampling: Ptr<RuntimeSampling>, view: u64) =
+        to.receive(|| {
+        let RuntimeSampling { address_modes, filter, read_mode, srgb, border, normalized_coordinates } =
+            sampling.get()?;
+        let [linear, normalized_values, srgb, normalized_coordinates] =
+            [filter, read_mode, srgb, normalized_coordinates].map(|it| it != 0);
+        texture(d, description,
+            Sampling { address_modes, linear, normalized_values, normalized_coordinates, srgb, border }, view)
     });
-    cuTexObjectCreate: (to: Ptr<Handle>, description: u64, sampling: Ptr<DriverSampling>, view: u64) = to.receive(|| {
+    cuTexObjectCreate: (to: Ptr<Handle>, description: u64, sampling: Ptr<DriverSampling>, view: u64) =
+        to.receive(|| {
         let DriverSampling { address_modes, filter, flags, border, .. } = sampling.get()?;
         let [as_integer, normalized_coordinates, srgb] = [1, 2, 16].map(|flag| flags & flag != 0);
         let (linear, normalized_values) = (filter != 0, !as_integer);
-        texture(d, description, Sampling { address_modes, linear, normalized_values, normalized_coordinates, srgb, border }, view)
+        texture(d, description,
+            Sampling { address_modes, linear, normalized_values, normalized_coordinates, srgb, border }, view)
     });
     cudaCreateSurfaceObject, cuSurfObjectCreate: (to: Ptr<Handle>, description: u64) =
         to.receive(|| d.create_texture(resource(d, description)?, None));
-    cudaDestroyTextureObject, cudaDestroySurfaceObject, cuTexObjectDestroy, cuSurfObjectDestroy: (object: Handle) = d.destroy_texture(object);
+    cudaDestroyTextureObject, cudaDestroySurfaceObject, cuTexObjectDestroy, cuSurfObjectDestroy:
+        (object: Handle) = d.destroy_texture(object);
 }

@@ -11,13 +11,16 @@ use crate::cuda::{Device, Result, properties, require};
 
 /// Declares both twins. The body gives their [`Work`].
 macro_rules! transfers {
-    ($device:ident: $($plain:ident / $form:ident $(, $queued:ident / $queued_form:ident)?: $args:tt = $body:expr;)*) => {$(
-        entries! { Context, $device: $plain / $form: $args = { let work = $body?; $device.submit(0, true, work) }; }
+    ($device:ident: $($plain:ident / $form:ident $(, $queued:ident / $queued_form:ident)?: $args:tt =
+        $body:expr;)*) => {$(
+        entries! { Context,
+            $device: $plain / $form: $args = { let work = $body?; $device.submit(0, true, work) }; }
         $(transfers!(@ $device $queued $queued_form $args $body);)?
     )*};
     (@ $device:ident $name:ident $form:ident ($($args:tt)*) $body:expr) => {
         entries! { Context, $device:
-            $name / $form: ($($args)*, stream: Handle) = { let work = $body?; $device.submit(stream, false, work) };
+            $name / $form:
+                ($($args)*, stream: Handle) = { let work = $body?; $device.submit(stream, false, work) };
         }
     };
 }
@@ -145,46 +148,66 @@ fn driver_plane(
 }
 
 transfers! { d:
-    cudaMemcpy/ds, cudaMemcpyAsync/sz: (to: u64, from: u64, size: u64, kind: u32) = linear(Side::any(to), Side::any(from), size, kind);
-    cudaMemcpy2D/ds, cudaMemcpy2DAsync/sz: (to: u64, to_pitch: u64, from: u64, from_pitch: u64, width: u64, height: u64, kind: u32) =
+    cudaMemcpy/ds, cudaMemcpyAsync/sz: (to: u64, from: u64, size: u64, kind: u32) =
+        linear(Side::any(to), Side::any(from), size, kind);
+    cudaMemcpy2D/ds, cudaMemcpy2DAsync/sz:
+        (to: u64, to_pitch: u64, from: u64, from_pitch: u64, width: u64, height: u64, kind: u32) =
         plane(rows(to, to_pitch), rows(from, from_pitch), width, height, kind);
     cudaMemcpy3D/ds, cudaMemcpy3DAsync/sz: (what: Ptr<RuntimeBox>) = runtime_box(d, what.get()?);
     cudaMemcpyPeer/ds, cudaMemcpyPeerAsync/sz: (to: u64, target: i32, from: u64, source: i32, size: u64) =
-        properties::check(target).and(properties::check(source)).and(linear(Side::any(to), Side::any(from), size, 3));
-    cudaMemcpyToSymbol/ds, cudaMemcpyToSymbolAsync/sz: (to: u64, from: u64, size: u64, offset: u64, kind: u32) =
+        properties::check(target).and(properties::check(source))
+            .and(linear(Side::any(to), Side::any(from), size, 3));
+    cudaMemcpyToSymbol/ds, cudaMemcpyToSymbolAsync/sz:
+        (to: u64, from: u64, size: u64, offset: u64, kind: u32) =
         linear(symbol(d, to, offset, kind, 1)?, Side::any(from), size, kind);
-    cudaMemcpyFromSymbol/ds, cudaMemcpyFromSymbolAsync/sz: (to: u64, from: u64, size: u64, offset: u64, kind: u32) =
+    cudaMemcpyFromSymbol/ds, cudaMemcpyFromSymbolAsync/sz:
+        (to: u64, from: u64, size: u64, offset: u64, kind: u32) =
         linear(Side::any(to), symbol(d, from, offset, kind, 2)?, size, kind);
-    cudaMemcpy2DToArray/ds, cudaMemcpy2DToArrayAsync/sz: (to: Handle, x: u64, y: u64, from: u64, pitch: u64, width: u64, height: u64, kind: u32) =
+    cudaMemcpy2DToArray/ds, cudaMemcpy2DToArrayAsync/sz:
+        (to: Handle, x: u64, y: u64, from: u64, pitch: u64, width: u64, height: u64, kind: u32) =
         plane(d.textures.side(to, [x, y, 0], [width, height, 1])?, rows(from, pitch), width, height, kind);
-    cudaMemcpy2DFromArray/ds, cudaMemcpy2DFromArrayAsync/sz: (to: u64, pitch: u64, from: Handle, x: u64, y: u64, width: u64, height: u64, kind: u32) =
+    cudaMemcpy2DFromArray/ds, cudaMemcpy2DFromArrayAsync/sz:
+        (to: u64, pitch: u64, from: Handle, x: u64, y: u64, width: u64, height: u64, kind: u32) =
         plane(rows(to, pitch), d.textures.side(from, [x, y, 0], [width, height, 1])?, width, height, kind);
-    cudaMemcpy2DArrayToArray/ds: (to: Handle, x: u64, y: u64, from: Handle, u: u64, v: u64, width: u64, height: u64, kind: u32) = {
+    cudaMemcpy2DArrayToArray/ds:
+        (to: Handle, x: u64, y: u64, from: Handle, u: u64, v: u64, width: u64, height: u64, kind: u32) = {
         let side = |array, x, y| d.textures.side(array, [x, y, 0], [width, height, 1]);
         plane(side(to, x, y)?, side(from, u, v)?, width, height, kind)
     };
-    cudaMemcpyToArray/ds, cudaMemcpyToArrayAsync/sz: (to: Handle, x: u64, y: u64, from: u64, size: u64, kind: u32) =
+    cudaMemcpyToArray/ds, cudaMemcpyToArrayAsync/sz:
+        (to: Handle, x: u64, y: u64, from: u64, size: u64, kind: u32) =
         linear(d.textures.start(to, x, y)?, Side::any(from), size, kind);
-    cudaMemcpyFromArray/ds, cudaMemcpyFromArrayAsync/sz: (to: u64, from: Handle, x: u64, y: u64, size: u64, kind: u32) =
+    cudaMemcpyFromArray/ds, cudaMemcpyFromArrayAsync/sz:
+        (to: u64, from: Handle, x: u64, y: u64, size: u64, kind: u32) =
         linear(Side::any(to), d.textures.start(from, x, y)?, size, kind);
-    cudaMemset/ds, cudaMemsetAsync/sz: (to: u64, value: i32, size: u64) = fill(Side::any(to), [size, 1, 1], &[value as u8]);
+    cudaMemset/ds, cudaMemsetAsync/sz: (to: u64, value: i32, size: u64) =
+        fill(Side::any(to), [size, 1, 1], &[value as u8]);
     cudaMemset2D/ds, cudaMemset2DAsync/sz: (to: u64, pitch: u64, value: i32, width: u64, height: u64) =
         fill(rows(to, pitch), [width, height, 1], &[value as u8]);
     cudaMemset3D/ds, cudaMemset3DAsync/sz: (to: PitchedPtr, value: i32, extent: Extent) =
         fill(Side::any(to.address).pitched(to.pitch, to.height), extent.0, &[value as u8]);
 
-    cuMemcpy/ds, cuMemcpyAsync/sz: (to: u64, from: u64, size: u64) = linear(Side::any(to), Side::any(from), size, ANY);
-    cuMemcpyHtoD/v2ds, cuMemcpyHtoDAsync/v2sz: (to: u64, from: u64, size: u64) = linear(Side::any(to), Side::any(from), size, 1);
-    cuMemcpyDtoH/v2ds, cuMemcpyDtoHAsync/v2sz: (to: u64, from: u64, size: u64) = linear(Side::any(to), Side::any(from), size, 2);
-    cuMemcpyDtoD/v2ds, cuMemcpyDtoDAsync/v2sz: (to: u64, from: u64, size: u64) = linear(Side::any(to), Side::any(from), size, 3);
-    cuMemcpyHtoA/v2ds: (to: Handle, x: u64, from: u64, size: u64) = linear(d.textures.start(to, x, 0)?, Side::any(from), size, 1);
-    cuMemcpyAtoH/v2ds: (to: u64, from: Handle, x: u64, size: u64) = linear(Side::any(to), d.textures.start(from, x, 0)?, size, 2);
+    cuMemcpy/ds, cuMemcpyAsync/sz: (to: u64, from: u64, size: u64) =
+        linear(Side::any(to), Side::any(from), size, ANY);
+    cuMemcpyHtoD/v2ds, cuMemcpyHtoDAsync/v2sz: (to: u64, from: u64, size: u64) =
+        linear(Side::any(to), Side::any(from), size, 1);
+    cuMemcpyDtoH/v2ds, cuMemcpyDtoHAsync/v2sz: (to: u64, from: u64, size: u64) =
+        linear(Side::any(to), Side::any(from), size, 2);
+    cuMemcpyDtoD/v2ds, cuMemcpyDtoDAsync/v2sz: (to: u64, from: u64, size: u64) =
+        linear(Side::any(to), Side::any(from), size, 3);
+    cuMemcpyHtoA/v2ds: (to: Handle, x: u64, from: u64, size: u64) =
+        linear(d.textures.start(to, x, 0)?, Side::any(from), size, 1);
+    cuMemcpyAtoH/v2ds: (to: u64, from: Handle, x: u64, size: u64) =
+        linear(Side::any(to), d.textures.start(from, x, 0)?, size, 2);
     cuMemcpy2D/v2ds, cuMemcpy2DAsync/v2sz: (what: Ptr<DriverBox<Plane, 2>>) = driver_plane(d, what.get()?);
     cuMemcpy2DUnaligned/v2ds: (what: Ptr<DriverBox<Plane, 2>>) = driver_plane(d, what.get()?);
     cuMemcpy3D/v2ds, cuMemcpy3DAsync/v2sz: (what: Ptr<DriverBox<Volume, 3>>) = driver_box(d, what.get()?);
-    cuMemsetD8/v2ds, cuMemsetD8Async/sz: (to: u64, value: u8, count: u64) = fill(Side::any(to), [count, 1, 1], &[value]);
-    cuMemsetD16/v2ds, cuMemsetD16Async/sz: (to: u64, value: u16, count: u64) = fill(Side::any(to), [count, 1, 1], &value.to_le_bytes());
-    cuMemsetD32/v2ds, cuMemsetD32Async/sz: (to: u64, value: u32, count: u64) = fill(Side::any(to), [count, 1, 1], &value.to_le_bytes());
+    cuMemsetD8/v2ds, cuMemsetD8Async/sz: (to: u64, value: u8, count: u64) =
+        fill(Side::any(to), [count, 1, 1], &[value]);
+    cuMemsetD16/v2ds, cuMemsetD16Async/sz: (to: u64, value: u16, count: u64) =
+        fill(Side::any(to), [count, 1, 1], &value.to_le_bytes());
+    cuMemsetD32/v2ds, cuMemsetD32Async/sz: (to: u64, value: u32, count: u64) =
+        fill(Side::any(to), [count, 1, 1], &value.to_le_bytes());
     cuMemsetD2D8/v2ds, cuMemsetD2D8Async/sz: (to: u64, pitch: u64, value: u8, width: u64, height: u64) =
         fill(rows(to, pitch), [width, height, 1], &[value]);
     cuMemsetD2D16/v2ds, cuMemsetD2D16Async/sz: (to: u64, pitch: u64, value: u16, width: u64, height: u64) =
