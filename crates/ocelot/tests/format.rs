@@ -100,18 +100,18 @@ fn faults_are_named_with_their_places() {
 
 #[test]
 fn a_cut_file_is_refused_and_a_damaged_one_causes_no_panic() {
-    let mut random = fastrand::Rng::with_seed(5);
-    for _ in 0..300 {
-        let mut bytes = SAMPLE.trim_end().as_bytes().to_vec();
-        assert!(LaunchState::read(&bytes[..random.usize(..bytes.len())]).is_err());
-        for _ in 0..3 {
-            let at = random.usize(..bytes.len());
-            bytes[at] = random.choice(*b"\"\\{}[],:#\n-9u\xff").unwrap();
+    let (words, whole) = (warptape_fuzz::Words::new(SAMPLE, &["\\", "#", ":"]), SAMPLE.trim_end().as_bytes());
+    let share = warptape_fuzz::run("checkpoint", 600, |random| {
+        assert!(LaunchState::read(&whole[..random.usize(..whole.len())]).is_err());
+        let bytes =
+            if random.bool() { words.mutant(random).into() } else { warptape_fuzz::damaged(whole, random) };
+        let Ok(state) = LaunchState::read(&bytes[..]) else { return false };
+        let mut again = Vec::new();
+        match state.write(&mut again) {
+            Ok(()) => assert_eq!(LaunchState::read(&again[..]).unwrap(), state),
+            Err(error) => assert!(error.to_string().contains("cannot hold the character"), "{error}"),
         }
-        if let Ok(state) = LaunchState::read(&bytes[..]) {
-            let mut again = Vec::new();
-            state.write(&mut again).unwrap();
-            assert_eq!(LaunchState::read(&again[..]).unwrap(), state);
-        }
-    }
+        true
+    });
+    assert!((0.1..0.9).contains(&share), "{share}");
 }

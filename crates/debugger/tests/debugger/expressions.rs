@@ -147,3 +147,28 @@ fn any_words_give_an_answer_or_a_message() {
     }
     assert!(console.execute(&format!("print {}1", "in[1]+".repeat(90))).unwrap().ends_with("= 271\n"));
 }
+
+#[test]
+fn mutants_have_a_value_or_an_error() {
+    let source = "typedef struct { float weight; short codes[3]; } Item;
+kernel void k(global int *in, global int *out) {
+    int g = get_global_id(0), grid[2][3] = {{1, 2, 3}, {4, 5, 6}};
+    float4 v = g;
+    Item item = {2.5f, {1, -2, 3}};
+    out[g] = grid[g % 2][1] + v.x + item.codes[g % 3];
+}";
+    let mut console = warptape_debugger::Console::new(Case::new(source, 8, 8).debugger());
+    ["break 6", "continue"].iter().for_each(|command| _ = console.execute(command).unwrap());
+    let odd = ["* ", "& ", "@ ", "? ", ": ", "% ", "sizeof ", "(long)", "(Item *)", "1e999 ", "'", "->", "$"];
+    let words = [
+        "grid[g % 2][1] + (float) in[g + 3] * v.wzyx.x / (g - g) ",
+        "g > 2 && ! item.codes[1] ? * (out + 1) << 3 : - sizeof (item) ",
+        "* in @ 4 ",
+    ]
+    .map(|text| warptape_fuzz::Words::new(text, &odd));
+    let share = warptape_fuzz::run("expressions", 600, |random| {
+        let text = words[random.usize(..words.len())].mutant(random);
+        console.execute(&format!("print {text}")).is_ok()
+    });
+    assert!((0.05..0.9).contains(&share), "{share}");
+}

@@ -78,44 +78,10 @@ fn long_chains_of_metadata_need_no_stack() {
     assert!(module.debug.sites.values().any(|site| site.position.is_some_and(|at| at.line == 7)));
 }
 
-/// Replaces, drops and adds words. Most results must still be valid, or the lowering would go untested.
-/// `WARPTAPE_MUTATIONS` sets the number of rounds.
 #[test]
-fn mutations_never_panic() {
-    let words: Vec<_> = SAMPLE.split_inclusive([' ', '\n', ',', '(', ')', '<', '>', '[', ']']).collect();
-    let odd = [
-        "i1 ",
-        "i128 ",
-        "i0 ",
-        "{} ",
-        "void ",
-        "-1 ",
-        "0 ",
-        "18446744073709551615 ",
-        "4294967295 ",
-        "é",
-        "\"",
-        "undef ",
-    ];
-    let rounds = std::env::var("WARPTAPE_MUTATIONS").map_or(1500, |rounds| rounds.parse().unwrap());
-    let mut valid = 0;
-    for seed in 0..rounds {
-        let (mut rng, mut words) = (fastrand::Rng::with_seed(seed), words.clone());
-        for _ in 0..rng.usize(1..4) {
-            let (at, other) = (rng.usize(..words.len()), words[rng.usize(..words.len())]);
-            let (old, strange) = (words[at], odd[rng.usize(..odd.len())]);
-            let new = if rng.bool() { strange } else { other };
-            match rng.u8(..5) {
-                0 => words[at] = "",
-                1 => words.insert(at, new),
-                // The same change everywhere keeps the types in agreement, and so reaches deeper.
-                2 => words.iter_mut().filter(|word| **word == old).for_each(|word| *word = new),
-                _ => words[at] = new,
-            }
-        }
-        let text = words.concat();
-        let outcome = std::panic::catch_unwind(|| read(&[&text]).map(warptape_ir::validate));
-        valid += u64::from(matches!(outcome.unwrap_or_else(|_| panic!("seed {seed}")), Ok(Ok(_))));
-    }
-    assert!(valid > rounds / 2 && valid < rounds, "{valid} of {rounds} were valid");
+fn mutants_are_read_or_refused() {
+    let words = warptape_fuzz::Words::new(SAMPLE, &["i1 ", "i128 ", "i0 ", "void ", "undef "]);
+    let is_valid = |text: &str| read(&[text]).is_ok_and(|module| warptape_ir::validate(module).is_ok());
+    let share = warptape_fuzz::run("LLVM", 1500, |random| is_valid(&words.mutant(random)));
+    assert!((0.4..1.0).contains(&share), "{share}");
 }

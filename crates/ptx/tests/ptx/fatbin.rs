@@ -29,6 +29,9 @@ fn damage(image: &[u8]) {
         image[at] = byte;
         _ = ptx_of(&image);
     }
+    let share =
+        warptape_fuzz::run("fatbin", 300, |random| ptx_of(&warptape_fuzz::damaged(image, random)).is_ok());
+    assert!(share < 1.0);
 }
 
 #[test]

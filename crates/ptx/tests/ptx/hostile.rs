@@ -69,51 +69,16 @@ fn nesting_is_limited() {
     }
 }
 
-/// Cuts the text, or swaps, drops and repeats its words, `rounds` times.
 pub fn mutate(text: &str, rounds: u64) {
-    let words: Vec<&str> = text.split_inclusive([' ', '\n', ',', ';', '.', '[', ']', '{', '}']).collect();
-    let odd = [
-        "0",
-        "-1",
-        "4294967295",
-        "0xffffffffffffffff",
-        "_",
-        "{}",
-        "()",
-        "[]",
-        "é",
-        "!",
-        "|",
-        "pred ",
-        "b128 ",
-        "v8.",
-    ];
-    let scale = std::env::var("WARPTAPE_SEEDS").map_or(1, |scale| scale.parse().unwrap());
-    let mut read_whole = 0;
-    for seed in 0..rounds * scale {
-        let (mut random, mut words) = (fastrand::Rng::with_seed(seed), words.clone());
-        for _ in 0..random.usize(1..3) {
-            let (at, other) = (random.usize(..words.len()), words[random.usize(..words.len())]);
-            let alike = |word: &&&str| word.chars().last() == words[at].chars().last();
-            match random.u32(..12) {
-                0 => words.truncate(at + 1),
-                1 => words[at] = "",
-                2 => words.insert(at, other),
-                3 => words.insert(at, odd[random.usize(..odd.len())]),
-                4 => words[at] = odd[random.usize(..odd.len())],
-                _ => words[at] = words[random.usize(..words.len())..].iter().find(alike).unwrap_or(&other),
-            }
-        }
-        let text = words.concat();
-        match std::panic::catch_unwind(|| read(&text)).unwrap_or_else(|_| panic!("seed {seed}")) {
-            Ok(()) => read_whole += 1,
-            Err(error) => {
-                assert!(!error.message.contains("a fault in warptape"), "seed {seed}: {error}");
-                assert!(error.line as usize <= text.lines().count() + 1, "seed {seed}: {error}");
-            }
-        }
-    }
-    assert!(read_whole > rounds / 10, "few mutants reach lowering");
+    let words = warptape_fuzz::Words::new(text, &["|", "pred ", "b128 ", "v8."]);
+    let share = warptape_fuzz::run("PTX", rounds, |random| {
+        let text = words.mutant(random);
+        let Err(error) = read(&text) else { return true };
+        assert!(!error.message.contains("a fault in warptape"), "{error}");
+        assert!(error.line as usize <= text.lines().count() + 1, "{error}");
+        false
+    });
+    assert!(share > 0.1, "few mutants reach lowering");
 }
 
 #[test]

@@ -49,9 +49,7 @@ fn changed_records_never_panic() {
     let original = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/tapes/version-1.tape"));
     let sample = fs::read(original).unwrap();
     let (payloads, file) = (payloads(&sample), tempfile::NamedTempFile::new().unwrap());
-    let mut random = fastrand::Rng::with_seed(1);
-    let mut outcomes = [0; 2];
-    for _ in 0..200 {
+    let share = warptape_fuzz::run("tape", 200, |random| {
         let mut tape = sample.clone();
         for _ in 0..random.usize(1..4) {
             let payload = random.choice(&payloads).unwrap().clone();
@@ -63,7 +61,7 @@ fn changed_records_never_panic() {
         }
         fs::write(file.path(), tape).unwrap();
         _ = contrast(if random.bool() { [original, file.path()] } else { [file.path(), original] });
-        outcomes[usize::from(read_all(file.path(), random.u64(1..=17)).is_ok())] += 1;
-    }
-    assert!(outcomes.iter().all(|&count| count > 20), "{outcomes:?}");
+        read_all(file.path(), random.u64(1..=17)).is_ok()
+    });
+    assert!((0.1..0.9).contains(&share), "{share}");
 }

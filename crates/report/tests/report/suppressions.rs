@@ -63,3 +63,15 @@ fn generated_rules_cover_their_findings_and_no_others() {
     assert_eq!(report.findings(), [&other]);
     assert_eq!(report.summary(), "1 error in 0 launches; 3 suppressed");
 }
+
+#[test]
+fn mutants_are_read_or_refused() {
+    let text = "# all\nrace reduce reduce.cl:7\n* k*n? src/*.cl\nout-of-bounds - - # none\nuninitialized\n";
+    let words = warptape_fuzz::Words::new(text, &[":", "*****", "\r", "\u{feff}", "#"]);
+    let share = warptape_fuzz::run("suppressions", 2000, |random| {
+        let (text, mut rules) = (words.mutant(random), Suppressions::default());
+        _ = Suppressions::additions(&text, &[&race()]);
+        rules.read(&text).map(|()| rules.matches(&race())).is_ok()
+    });
+    assert!((0.1..0.9).contains(&share), "{share}");
+}
