@@ -9,6 +9,7 @@ use std::path::{self, Path, PathBuf};
 
 use tempfile::NamedTempFile;
 use warptape_calls::{Hooks, cuda, opencl};
+use warptape_nvidia::cupti::INJECTION;
 use warptape_relay::Library;
 use warptape_report::{counted, size};
 use warptape_tape::recording::{CONTROL_FILE, Config, SECTION, Target};
@@ -35,6 +36,10 @@ pub fn attach(program: &mut Program, config: &Config) -> Result<(), Failure> {
     program.host.set_section(SECTION, config).map_err(cannot)?;
     program.append("OPENCL_LAYERS", library.as_os_str());
     program.preload(&library);
+    // A profiler that warptape itself runs under keeps its place, and the recorder says so if CUDA is used.
+    if !config.emulated && std::env::var_os(INJECTION).is_none_or(|tool| tool.is_empty()) {
+        program.command.env(INJECTION, &library);
+    }
     Ok(())
 }
 
@@ -100,6 +105,10 @@ impl Recording {
         if !config.calls_only && !config.emulated {
             // From its cache PyOpenCL loads a device's binary, which cannot be emulated.
             program.command.env("PYOPENCL_NO_CACHE", "1");
+            // CuPy would keep no PTX, and JAX would put all its arrays into one allocation of most of the GPU.
+            for (name, value) in [("CUPY_COMPILE_WITH_PTX", "1"), ("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")] {
+                program.command.env(name, std::env::var_os(name).unwrap_or(value.into()));
+            }
         }
         Ok(Self { writer, draft, target, name: path.to_owned(), config })
     }

@@ -127,7 +127,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-fn of_fatbin(image: &[u8]) -> Result<String, Error> {
+fn entries(image: &[u8]) -> Result<Vec<Entry<'_>>, Error> {
     let mut offset = number(image, 6, 2)?;
     let end = offset + part(image, offset, number(image, 8, 8)?)?.len() as u64;
     let (image, mut entries) = (&image[..end as usize], Vec::new());
@@ -146,6 +146,11 @@ fn of_fatbin(image: &[u8]) -> Result<String, Error> {
         });
         offset += (header.len() + payload.len()) as u64;
     }
+    Ok(entries)
+}
+
+fn of_fatbin(image: &[u8]) -> Result<String, Error> {
+    let entries = entries(image)?;
     let fit = |entry: &&Entry| (entry.target <= NEWEST_TARGET, Reverse(entry.target.abs_diff(NEWEST_TARGET)));
     let best = |kind| entries.iter().filter(|entry| entry.kind == kind).max_by_key(fit);
     match (best(PTX), best(CUBIN)) {
@@ -153,6 +158,60 @@ fn of_fatbin(image: &[u8]) -> Result<String, Error> {
         (None, Some(entry)) => of_cubin(&entry.contents()?),
         (None, None) => Err(Error::NoPtx),
     }
+}
+
+/// Whether it is a fatbin or a cubin, and not text.
+pub fn is_binary(image: &[u8]) -> bool {
+    image.starts_with(&MAGIC.to_le_bytes()) || image.starts_with(ELF_MAGIC)
+}
+
+/// A fatbin with only the newest machine code and PTX that a device can run: 90 stands for capability 9.0. Any
+/// other image is left as it is.
+pub fn for_device(image: &[u8], capability: u64) -> Cow<'_, [u8]> {
+    let Some(entries) = image.starts_with(&MAGIC.to_le_bytes()).then(|| entries(image).ok()).flatten() else {
+        return image.into();
+    };
+    let runs = |it: &&Entry| it.target <= capability && (it.kind != CUBIN || it.target / 10 == capability / 10);
+    let newest = |kind| entries.iter().filter(runs).filter(|it| it.kind == kind).map(|it| it.target).max();
+    let kept: Vec<_> = entries.iter().filter(|entry| newest(entry.kind) == Some(entry.target)).collect();
+    let Some(header) = entries.first().map(|first| &image[..first.offset as usize]).filter(|_| !kept.is_empty()) else {
+        return image.into();
+    };
+    let body = kept.iter().flat_map(|entry| [entry.header, entry.payload]).collect::<Vec<_>>().concat();
+    [&header[..header.len().min(8)], &(body.len() as u64).to_le_bytes(), header.get(16..).unwrap_or_default(), &body].concat().into()
+}
+
+/// The symbols of the variables in a cubin, or in a fatbin's cubins. They may include some of the compiler's own.
+pub fn variables(image: &[u8]) -> Vec<String> {
+    if !image.starts_with(&MAGIC.to_le_bytes()) {
+        return data_symbols(image).unwrap_or_default();
+    }
+    let cubins = entries(image).unwrap_or_default().into_iter().filter(|entry| entry.kind == CUBIN);
+    let mut all: Vec<_> = cubins.flat_map(|entry| data_symbols(&entry.contents()?)).flatten().collect();
+    all.sort();
+    all.dedup();
+    all
+}
+
+fn data_symbols(cubin: &[u8]) -> Result<Vec<String>, Error> {
+    const SYMBOL_TABLE: u64 = 2;
+    const SYMBOL_BYTES: usize = 24;
+    // ELF's kind of symbol for data, and NVIDIA's own.
+    const DATA: [u8; 2] = [1, 13];
+    let (table, mut found) = (number(cubin, 40, 8)?, Vec::new());
+    let start = |index: u64| table.saturating_add(index * SECTION_BYTES);
+    for index in 0..number(cubin, 60, 2)? {
+        let symbols = Section::read(cubin, start(index))?;
+        if symbols.kind == SYMBOL_TABLE {
+            let names = Section::read(cubin, start(number(cubin, start(index) + 40, 4)?))?;
+            let names = part(cubin, names.offset, names.size)?;
+            for symbol in part(cubin, symbols.offset, symbols.size)?.chunks_exact(SYMBOL_BYTES) {
+                let is_variable = DATA.contains(&(symbol[4] & 15)) && number(symbol, 16, 8)? > 0;
+                found.extend(names.get(number(symbol, 0, 4)? as usize..).filter(|_| is_variable).map(text_of));
+            }
+        }
+    }
+    Ok(found)
 }
 
 const SECTION_BYTES: u64 = 64;

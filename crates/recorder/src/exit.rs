@@ -13,6 +13,7 @@ use crate::recorder::{self, Recorder};
 #[unsafe(link_section = ".fini_array")]
 static FINALISER: extern "C" fn() = {
     extern "C" fn finalise() {
+        _ = panic::catch_unwind(report_rival);
         _ = panic::catch_unwind(|| match Recorder::started() {
             Some(recorder) => recorder.end_stream(),
             None if !Recorder::was_called() => report_missed_driver(),
@@ -21,6 +22,13 @@ static FINALISER: extern "C" fn() = {
     }
     finalise
 };
+
+fn report_rival() {
+    if let Some((tool, relay)) = crate::cuda::rival().and_then(|tool| Some((tool, Relay::get()?))) {
+        let why = "and the driver takes one at a time; run without it";
+        recorder::gap(relay, format!("cannot record CUDA: another tool is attached ({}), {why}", tool.path));
+    }
+}
 
 /// A process that loaded a driver, though we saw no call, got past both the layer and the preloaded functions.
 fn report_missed_driver() {

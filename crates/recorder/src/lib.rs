@@ -1,4 +1,4 @@
-//! The recorder: a library inside the user's process that turns its OpenCL calls into the stream of
+//! The recorder: a library inside the user's process that turns its OpenCL and CUDA calls into the stream of
 //! `warptape-calls`, and keeps the code and memory of its launches on a tape.
 //!
 //! It must not change what the program does. So every call reaches the platform exactly once, whatever goes
@@ -9,12 +9,15 @@ mod annotation;
 mod checking;
 mod consumers;
 mod counters;
+mod cuda;
 mod debugger;
 mod exit;
 mod lock;
 mod modules;
 mod opencl;
 mod peek;
+mod python;
 mod recorder;
 mod site;
 mod tap;
+mod turn;

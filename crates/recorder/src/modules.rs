@@ -56,6 +56,19 @@ pub fn loaded() -> Vec<Module> {
     modules
 }
 
+/// Whether an address lies in the executable or a library.
+pub fn holds(address: *const u8) -> bool {
+    loaded().iter().any(|module| module.range.contains(&address.addr()))
+}
+
+pub fn is_loaded(name: &CStr) -> bool {
+    // SAFETY: nothing new is loaded, and the reference is given back.
+    unsafe {
+        let library = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        !library.is_null() && libc::dlclose(library) == 0
+    }
+}
+
 /// What the dynamic linker knows of an address: its module's path, and the exported symbol that holds it.
 pub fn describe(address: usize) -> (Option<&'static CStr>, Option<&'static CStr>) {
     // SAFETY: zeros are a valid `Dl_info`. Its strings last as long as the module, which is running our caller.

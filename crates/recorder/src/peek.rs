@@ -10,6 +10,7 @@ const MAX_BYTES: usize = 1 << 20;
 /// Any bits are a value of it.
 pub trait Plain: Copy {}
 impl Plain for u8 {}
+impl Plain for u16 {}
 impl Plain for u32 {}
 impl Plain for u64 {}
 impl Plain for usize {}

@@ -172,11 +172,18 @@ impl Recorder {
 
     /// In a signal handler, `interrupted` is the instruction that was.
     pub fn site_at(&self, interrupted: Option<usize>) -> SiteId {
-        self.sites.here(interrupted, |frames| {
-            let id = SiteId(self.counters.next(Series::Site));
-            self.emit(&Record::Site(warptape_calls::Site { id, frames }));
-            id
-        })
+        self.sites.here(interrupted, |frames| self.introduce(frames))
+    }
+
+    /// As [`Self::site`], for calls that come from deep inside a framework.
+    pub fn site_for_cuda(&self) -> SiteId {
+        self.sites.python_first(|frames| self.introduce(frames))
+    }
+
+    fn introduce(&self, frames: Vec<warptape_calls::Frame>) -> SiteId {
+        let id = SiteId(self.counters.next(Series::Site));
+        self.emit(&Record::Site(warptape_calls::Site { id, frames }));
+        id
     }
 
     /// A call that is being entered.

@@ -8,7 +8,7 @@ use warptape_calls::{Action, EventId, Op, SiteId};
 use super::Handle;
 use super::hook::{Entered, Forward, Hook, Queued};
 use super::objects::{Event, Objects, objects};
-use super::turn::{self, Hold};
+use crate::turn::{self, Hold};
 use crate::peek;
 use crate::recorder::Recorder;
 

@@ -13,7 +13,7 @@ use super::hook::{Entered, Forward, Hook, Queued};
 use super::objects::{Objects, objects};
 use super::plan::Plan;
 use super::snapshot::{self, Events, Progress};
-use super::turn::Turn;
+use crate::turn::Turn;
 use super::{Handle, deferred};
 use crate::counters::Series;
 use crate::peek;

@@ -9,7 +9,8 @@ use super::ask::ask;
 use super::context::{Callback, property};
 use super::hook::{Forward, Hook};
 use super::objects::{Allocation, Memory, Objects, objects};
-use super::{Handle, transfer, turn};
+use super::{Handle, transfer};
+use crate::turn;
 use crate::counters::Series;
 use crate::peek;
 

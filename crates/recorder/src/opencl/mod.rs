@@ -80,7 +80,6 @@ mod program;
 mod query;
 mod snapshot;
 mod transfer;
-mod turn;
 
 macro_rules! gather {
     ($($module:ident),*) => {

@@ -13,7 +13,7 @@ use warptape_calls::{
 use warptape_tape::Code;
 
 use super::Handle;
-use super::turn::Hold;
+use crate::turn::Hold;
 use crate::counters::Series;
 use crate::lock::{Lock, Locked};
 use crate::recorder::Recorder;

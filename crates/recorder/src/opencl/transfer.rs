@@ -148,7 +148,7 @@ hooks! {
         size: usize, length: u32, buffers: Wait, places: *mut Bytes, count: u32, wait: Wait, event: Out) -> i32 =
         |hook| {
             // The function may wait for the host, and we do not see it end.
-            super::turn::Hold::new().forever();
+            crate::turn::Hold::new().forever();
             opaque(hook, Queued::new(queue, count, wait, event), buffers, length)
         };
 }

@@ -14,9 +14,12 @@ use warptape_calls::{Frame, SiteId};
 
 use crate::lock::Lock;
 use native::Role;
+pub use source::read as read_source;
 
 /// For native frames and Python's each. Wrappers and libraries put the user's code a dozen frames out.
 const MAX_DEPTH: usize = 32;
+/// A thread that a Python package has started for itself has no frame of the user's.
+const PACKAGE_DEPTH: usize = 3;
 /// Recursion can make any number of stacks; past this many they are forgotten, and listed again.
 const MAX_REMEMBERED: usize = 1 << 14;
 
@@ -36,11 +39,30 @@ struct Stack {
 impl Sites {
     /// `introduce` is given the frames of a stack that has no number yet.
     pub fn here(&self, interrupted: Option<usize>, introduce: impl FnOnce(Vec<Frame>) -> SiteId) -> SiteId {
+        self.walk(interrupted, false, introduce)
+    }
+
+    /// Leaves out the native frames below Python's. A framework has dozens, and walking them would take longer
+    /// than a launch.
+    pub fn python_first(&self, introduce: impl FnOnce(Vec<Frame>) -> SiteId) -> SiteId {
+        let Some(trail) = python::Trail::here() else { return self.walk(None, python::has_trails(), introduce) };
+        let stack = Stack { native: Vec::new(), python: trail.0.iter().map(hash).collect() };
+        if let Some(&id) = self.known.lock().get(&stack) {
+            return id;
+        }
+        match trail.places() {
+            Some(places) => self.remember(stack, introduce(places.into_iter().map(python::Place::into_frame).collect())),
+            None => self.here(None, introduce),
+        }
+    }
+
+    fn walk(&self, interrupted: Option<usize>, lacks_python: bool, introduce: impl FnOnce(Vec<Frame>) -> SiteId) -> SiteId {
         let mut native = Vec::with_capacity(MAX_DEPTH);
         let mut python = Vec::new();
         // Whether all the frames so far are known to hold no lock that a Python thread could be waiting for.
         let mut lock_free = true;
         let mut tried_python = false;
+        let (mut in_packages, may_reach_python) = (0, crate::python::this_thread().is_some() && !lacks_python);
         let visit = |frame: &backtrace::Frame| {
             // Every other address is one that a call returns to, and is looked up by the byte before it.
             let address = frame.ip() as usize + usize::from(interrupted == Some(frame.ip() as usize));
@@ -60,7 +82,8 @@ impl Sites {
             }
             lock_free &= role == Role::Binding;
             native.push(address);
-            native.len() < MAX_DEPTH
+            in_packages += usize::from(role == Role::Package);
+            native.len() < MAX_DEPTH && (may_reach_python || in_packages < PACKAGE_DEPTH)
         };
         // The crate's own lock would be held while Python's is awaited.
         // SAFETY: the system's unwinder needs no lock.
@@ -72,7 +95,10 @@ impl Sites {
         let native = stack.native.iter().flat_map(|&address| self.native.frames(address));
         let mut frames = native.chain(python.into_iter().map(python::Place::into_frame)).collect();
         nvcc::strip(&mut frames);
-        let id = introduce(frames);
+        self.remember(stack, introduce(frames))
+    }
+
+    fn remember(&self, stack: Stack, id: SiteId) -> SiteId {
         let mut known = self.known.lock();
         if known.len() >= MAX_REMEMBERED {
             known.clear();

@@ -7,9 +7,10 @@ use backtrace::SymbolName;
 use rustc_hash::FxHashMap;
 use warptape_calls::{Frame, Language};
 
-use super::{python, source};
+use super::source;
 use crate::lock::Lock;
 use crate::modules::{self, Module};
+use crate::python;
 
 /// C++ names can be many kilobytes long.
 const MAX_NAME_BYTES: usize = 500;
@@ -17,13 +18,15 @@ const MAX_INLINED: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
-    /// The recorder, the loader or the virtual device.
+    /// The recorder, the loader, the virtual device, or NVIDIA's driver and runtime.
     Ours,
     /// The C library, where a program or a thread starts.
     Start,
     Interpreter,
     /// Glue between Python and the API.
     Binding,
+    /// Any other library of a Python package.
+    Package,
     Other,
 }
 
@@ -62,8 +65,9 @@ fn module_at(address: usize) -> Option<Module> {
 
 fn role_of(module: &Module) -> Role {
     const BINDINGS: [&str; 4] = ["_cl.", "_ctypes.", "_cffi_backend.", "libffi"];
+    const API: [&str; 4] = ["libwarptape", "libcuda.so", "libcupti.so", "libcudart.so"];
     let name = module.file_name();
-    if module.is_own() || module.is_loader() || name.starts_with("libwarptape") {
+    if module.is_own() || module.is_loader() || API.iter().any(|start| name.starts_with(start)) {
         Role::Ours
     } else if name.starts_with("libc.so") || name.starts_with("libpthread.so") {
         Role::Start
@@ -71,6 +75,8 @@ fn role_of(module: &Module) -> Role {
         Role::Interpreter
     } else if BINDINGS.iter().any(|start| name.starts_with(start)) {
         Role::Binding
+    } else if module.path.contains("/site-packages/") {
+        Role::Package
     } else {
         Role::Other
     }

@@ -19,6 +19,13 @@ pub fn strip(frames: &mut Vec<Frame>) {
         };
         count += usize::from(frames.get(count).is_some_and(is_kernel));
     }
+    // The runtime's own frames, where it is linked statically.
+    let is_runtime = |frame: &Frame| {
+        let name = name(frame);
+        cuda::is_runtime(&name) && cuda::functions().any(|function| name.split('_').next() == Some(function))
+    };
+    let bare = frames[count..].iter().take_while(|frame| frame.line.is_none()).count();
+    count += frames[count..][..bare].iter().rposition(is_runtime).map_or(0, |at| at + 1);
     let is_overload = |frame: &&Frame| match &frame.line {
         Some(line) => line.file.ends_with("/cuda_runtime.h"),
         None => cuda::functions().any(|function| function == identifier(&name(frame))),
@@ -48,7 +55,8 @@ fn the_launching_function_comes_first() {
         ),
         ("__device_stub__ZN12_GLOBAL__N_11kEv()|(anonymous namespace)::k()|go()", "go()"),
         ("cudaError cudaMalloc<int>(int**, unsigned long)|cudaSetUp()|main", "cudaSetUp()"),
-        ("main", "main"),
+        ("__cudart512|libcudart_static_7c|cudaMemcpy_ptds|main", "main"),
+("main", "main"),
     ] {
         let frame = |name: &str| Frame { function: Some(name.into()), ..Frame::default() };
         let mut frames: Vec<_> = stack.split('|').map(frame).collect();

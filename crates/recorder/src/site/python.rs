@@ -1,19 +1,13 @@
-//! Reads the calling thread's Python stack, through the stable functions of CPython 3.9 and later.
-//!
-//! That needs the interpreter's lock, which bindings let go of around most calls. Taking it back could
-//! deadlock if our caller held a lock that another Python thread waits for, so it is taken only where that
-//! cannot be. Otherwise the site has its native frames alone.
+//! Reads the calling thread's Python stack.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::Path;
-use std::ptr::null_mut;
 use std::sync::OnceLock;
 
-use warptape_calls::{Frame, Language};
+use warptape_calls::{Frame, Language, SourceLine};
 
 use super::{MAX_DEPTH, source};
-
-type Object = *mut c_void;
+use crate::peek;
+use crate::python::{self, Interpreter, Value};
 
 #[derive(Hash)]
 pub struct Place {
@@ -23,126 +17,102 @@ pub struct Place {
 }
 
 impl Place {
+    fn of(code: &Value, line: u32) -> Self {
+        let [file, function] = [c"co_filename", c"co_name"].map(|name| code.attribute(name)?.text());
+        Self { file: file.unwrap_or_default(), function: function.unwrap_or_default(), line }
+    }
+
+    /// Only the user's own lines get their text.
     pub fn into_frame(self) -> Frame {
-        Frame {
-            language: Language::Python,
-            function: Some(self.function),
-            line: Some(source::line(Path::new(&self.file), self.line, 0)),
-            ..Frame::default()
+        let line = Some(SourceLine { file: self.file.clone(), line: self.line, ..SourceLine::default() });
+        let bare = Frame { language: Language::Python, function: Some(self.function), line, ..Frame::default() };
+        match bare.is_library() {
+            true => bare,
+            false => Frame { line: Some(source::line(Path::new(&self.file), self.line, 0)), ..bare },
         }
     }
 }
 
-macro_rules! api {
-    ($($field:ident = $($name:literal)|+: fn($($arg:ty),*) $(-> $result:ty)?;)*) => {
-        struct Api {
-            $($field: unsafe extern "C" fn($($arg),*) $(-> $result)?,)*
-        }
-
-        impl Api {
-            fn find() -> Option<Self> {
-                // SAFETY: these are the signatures that CPython documents.
-                Some(unsafe { Self { $($field: std::mem::transmute::<Object, unsafe extern "C" fn($($arg),*) $(-> $result)?>(
-                    [$($name),+].into_iter().find_map(symbol)?
-                ),)* } })
-            }
-        }
-    };
-}
-
-api! {
-    is_initialized = c"Py_IsInitialized": fn() -> c_int;
-    is_finalizing = c"Py_IsFinalizing" | c"_Py_IsFinalizing": fn() -> c_int;
-    this_thread = c"PyGILState_GetThisThreadState": fn() -> Object;
-    next_thread = c"PyThreadState_Next": fn(Object) -> Object;
-    main_interpreter = c"PyInterpreterState_Main": fn() -> Object;
-    first_interpreter = c"PyInterpreterState_Head": fn() -> Object;
-    first_thread = c"PyInterpreterState_ThreadHead": fn(Object) -> Object;
-    holds_lock = c"PyGILState_Check": fn() -> c_int;
-    take_lock = c"PyGILState_Ensure": fn() -> c_int;
-    restore_lock = c"PyGILState_Release": fn(c_int);
-    fetch_error = c"PyErr_Fetch": fn(*mut Object, *mut Object, *mut Object);
-    restore_error = c"PyErr_Restore": fn(Object, Object, Object);
-    frame = c"PyThreadState_GetFrame": fn(Object) -> Object;
-    caller = c"PyFrame_GetBack": fn(Object) -> Object;
-    code = c"PyFrame_GetCode": fn(Object) -> Object;
-    line = c"PyFrame_GetLineNumber": fn(Object) -> c_int;
-    attribute = c"PyObject_GetAttr": fn(Object, Object) -> Object;
-    intern = c"PyUnicode_InternFromString": fn(*const c_char) -> Object;
-    text = c"PyUnicode_AsUTF8": fn(Object) -> *const c_char;
-    release = c"Py_DecRef": fn(Object);
-}
-
-fn symbol(name: &CStr) -> Option<Object> {
-    // SAFETY: the name is a C string.
-    Some(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }).filter(|address| !address.is_null())
-}
-
-fn api() -> Option<&'static Api> {
-    static API: OnceLock<Option<Api>> = OnceLock::new();
-    API.get_or_init(Api::find).as_ref()
-}
-
-/// An address in the module that holds the interpreter, if this process has one that we can read.
-pub fn interpreter_address() -> Option<usize> {
-    api().map(|api| api.frame as usize)
-}
-
-/// Innermost first. `lock_free` says that the native frames below Python hold no lock.
+/// Innermost first. It is empty where the interpreter's lock cannot be taken safely; `lock_free` says that the
+/// native frames below Python hold no lock.
 pub fn stack(lock_free: bool) -> Vec<Place> {
-    let Some(api) = api() else { return Vec::new() };
-    // SAFETY: the interpreter is running, this thread is one of its own, and `read` is called with its lock.
-    // The calls before that only read a word each, and are given no state but this thread's and the main
-    // interpreter's, which outlive this call.
-    unsafe {
-        if (api.is_initialized)() == 0 || (api.is_finalizing)() != 0 {
-            return Vec::new();
-        }
-        let (thread, main) = ((api.this_thread)(), (api.main_interpreter)());
-        // With several interpreters, the functions for the lock cannot be trusted.
-        if thread.is_null() || (api.first_interpreter)() != main {
-            return Vec::new();
-        }
-        let alone = (api.first_thread)(main) == thread && (api.next_thread)(thread).is_null();
-        if !(lock_free || alone || (api.holds_lock)() != 0) {
-            return Vec::new();
-        }
-        let lock = (api.take_lock)();
-        let places = api.read(thread);
-        (api.restore_lock)(lock);
-        places
-    }
+    let read = |python: &Interpreter| {
+        // SAFETY: the thread is this one.
+        let frames = unsafe { python.frames(python::this_thread()?) };
+        Some(frames.take(MAX_DEPTH).map(|(code, line)| Place::of(&code, line)).collect())
+    };
+    python::with_safe_lock(lock_free, read).flatten().unwrap_or_default()
 }
 
-impl Api {
-    unsafe fn read(&self, thread: Object) -> Vec<Place> {
-        let mut places = Vec::new();
-        // SAFETY: the caller holds the interpreter's lock. Each new reference is checked, and released once.
-        unsafe {
-            // Objects are released while exceptions unwind, and those must go on as they were.
-            let [mut kind, mut value, mut trace] = [null_mut(); 3];
-            (self.fetch_error)(&mut kind, &mut value, &mut trace);
-            let names = [c"co_filename", c"co_name"].map(|name| (self.intern)(name.as_ptr()));
-            let mut frame = (self.frame)(thread);
-            while !frame.is_null() && places.len() < MAX_DEPTH && !names.contains(&null_mut()) {
-                let code = (self.code)(frame);
-                let [file, function] = names.map(|name| {
-                    let value = (self.attribute)(code, name);
-                    let text = if value.is_null() { std::ptr::null() } else { (self.text)(value) };
-                    let text = (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into_owned());
-                    (self.release)(value);
-                    (self.restore_error)(null_mut(), null_mut(), null_mut());
-                    text.unwrap_or_default()
-                });
-                places.push(Place { file, function, line: (self.line)(frame).max(0) as u32 });
-                let caller = (self.caller)(frame);
-                [code, std::mem::replace(&mut frame, caller)]
-                    .into_iter()
-                    .for_each(|done| (self.release)(done));
-            }
-            names.into_iter().chain([frame]).for_each(|done| (self.release)(done));
-            (self.restore_error)(kind, value, trace);
-        }
-        places
+/// Where one version of CPython keeps a thread's frames, in bytes. No interface promises these, so they are only
+/// used to tell stacks apart, and only once they have been seen to hold.
+struct Layout {
+    /// From the thread's state to its innermost frame.
+    path: &'static [usize],
+    caller: usize,
+    code: usize,
+    instruction: usize,
+}
+
+fn layout() -> Option<&'static Layout> {
+    static LAYOUT: OnceLock<Option<Layout>> = OnceLock::new();
+    let find = || {
+        let (path, [caller, code, instruction]): (&[usize], _) = match python::version()? {
+            (3, 9) => (&[24], [24, 32, 104]),
+            (3, 10) => (&[24], [24, 32, 96]),
+            (3, 11) => (&[56, 8], [48, 32, 56]),
+            (3, 12) => (&[56, 0], [8, 0, 56]),
+            (3, 13 | 14) => (&[72], [8, 0, 56]),
+            _ => return None,
+        };
+        Some(Layout { path, caller, code, instruction })
+    };
+    LAYOUT.get_or_init(find).as_ref()
+}
+
+static LAYOUT_HOLDS: OnceLock<bool> = OnceLock::new();
+
+/// Whether a thread with no [`Trail`] is sure to run no Python.
+pub fn has_trails() -> bool {
+    LAYOUT_HOLDS.get() == Some(&true)
+}
+
+/// The code and the instruction of each frame. Reading it needs no lock, since a thread's frames stand still while
+/// it is in a call, and takes a hundredth of the time that naming them does.
+pub struct Trail(pub Vec<[usize; 2]>);
+
+impl Trail {
+    /// None if this thread runs no Python, or its frames cannot be read in this way.
+    pub fn here() -> Option<Self> {
+        let (layout, thread) = (layout()?, python::this_thread()?);
+        let is_sure = LAYOUT_HOLDS.get().map_or(Some(false), |&holds| holds.then_some(true))?;
+        let word = |at: usize, offset: usize| match (at.wrapping_add(offset) as *const usize, is_sure) {
+            _ if at == 0 => 0,
+            // SAFETY: the layout holds, and the state and the frames are this thread's own.
+            (word, true) => unsafe { *word },
+            (word, false) => peek::one(word).unwrap_or(0),
+        };
+        let innermost = layout.path.iter().fold(thread, |at, &offset| word(at, offset));
+        let frames = std::iter::successors(Some(innermost), |&frame| Some(word(frame, layout.caller)));
+        // The interpreter has frames of its own between those that it shows. The low bits are tags.
+        let marks = (frames.take_while(|&frame| frame != 0).take(2 * MAX_DEPTH))
+            .map(|frame| [word(frame, layout.code) & !7, word(frame, layout.instruction)]);
+        Some(Self(marks.collect())).filter(|trail| !trail.0.is_empty())
+    }
+
+    /// Names the frames. None if the layout turns out not to hold.
+    pub fn places(&self) -> Option<Vec<Place>> {
+        let thread = python::this_thread()?;
+        let read = move |python: &Interpreter| -> Vec<_> {
+            // SAFETY: the thread waits for this.
+            let frames = unsafe { python.frames(thread) }.take(MAX_DEPTH);
+            // The code is kept for ever, so that nothing else gets its address.
+            frames.map(|(code, line)| (Place::of(&code, line), std::mem::ManuallyDrop::new(code).address())).collect()
+        };
+        let Some(frames) = python::with_lock(read).filter(|frames| !frames.is_empty()) else { return Some(Vec::new()) };
+        let (places, codes): (_, Vec<_>) = frames.into_iter().unzip();
+        let mut marks = self.0.iter();
+        let holds = LAYOUT_HOLDS.get_or_init(|| codes.iter().all(|&code| marks.any(|mark| mark[0] == code)));
+        holds.then_some(places)
     }
 }

@@ -26,7 +26,7 @@ pub fn line(file: &Path, line: u32, column: u32) -> SourceLine {
     place
 }
 
-fn read(path: &Path) -> Option<Vec<u8>> {
+pub fn read(path: &Path) -> Option<Vec<u8>> {
     // Source that was compiled from `/dev/stdin` must not take the program's input.
     if path.starts_with("/dev") || path.starts_with("/proc") || !path.is_file() {
         return None;

@@ -1,5 +1,6 @@
 //! Decides whether the recorder may wait for a launch. It may unless the device could be waiting for the host:
-//! for a user event, or for a callback that wants a lock that the launching thread holds.
+//! for a user event, or for a callback that wants a lock that the launching thread holds. Nor may it while a
+//! CUDA graph is being captured.
 //!
 //! Launches that are waited for take turns, so no other thread's kernel runs between a launch and its
 //! snapshots.
