@@ -110,9 +110,11 @@ impl Cupti {
         match code {
             None | Some(0) => Ok(()),
             // MAX_LIMIT_REACHED and MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
-            Some(12 | 39) => Err("another profiler is attached, and CUPTI serves one at a time; run without \
+            Some(12 | 39) => {
+                Err("another profiler is attached, and CUPTI serves one at a time; run without \
                                   torch.profiler, Nsight, compute-sanitizer and cuda-gdb"
-                .into()),
+                    .into())
+            }
             Some(code) => Err(format!(
                 "{} refuses, with CUPTI error {code}; set {CHOICE} to one that is no newer than the driver",
                 self.path.display()

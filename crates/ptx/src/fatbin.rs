@@ -171,14 +171,24 @@ pub fn for_device(image: &[u8], capability: u64) -> Cow<'_, [u8]> {
     let Some(entries) = image.starts_with(&MAGIC.to_le_bytes()).then(|| entries(image).ok()).flatten() else {
         return image.into();
     };
-    let runs = |it: &&Entry| it.target <= capability && (it.kind != CUBIN || it.target / 10 == capability / 10);
+    let runs =
+        |it: &&Entry| it.target <= capability && (it.kind != CUBIN || it.target / 10 == capability / 10);
     let newest = |kind| entries.iter().filter(runs).filter(|it| it.kind == kind).map(|it| it.target).max();
     let kept: Vec<_> = entries.iter().filter(|entry| newest(entry.kind) == Some(entry.target)).collect();
-    let Some(header) = entries.first().map(|first| &image[..first.offset as usize]).filter(|_| !kept.is_empty()) else {
+    let Some(header) =
+        entries.first().map(|first| &image[..first.offset as usize]).filter(|_| !kept.is_empty())
+    else {
         return image.into();
     };
     let body = kept.iter().flat_map(|entry| [entry.header, entry.payload]).collect::<Vec<_>>().concat();
-    [&header[..header.len().min(8)], &(body.len() as u64).to_le_bytes(), header.get(16..).unwrap_or_default(), &body].concat().into()
+    [
+        &header[..header.len().min(8)],
+        &(body.len() as u64).to_le_bytes(),
+        header.get(16..).unwrap_or_default(),
+        &body,
+    ]
+    .concat()
+    .into()
 }
 
 /// The symbols of the variables in a cubin, or in a fatbin's cubins. They may include some of the compiler's own.
@@ -207,7 +217,8 @@ fn data_symbols(cubin: &[u8]) -> Result<Vec<String>, Error> {
             let names = part(cubin, names.offset, names.size)?;
             for symbol in part(cubin, symbols.offset, symbols.size)?.chunks_exact(SYMBOL_BYTES) {
                 let is_variable = DATA.contains(&(symbol[4] & 15)) && number(symbol, 16, 8)? > 0;
-                found.extend(names.get(number(symbol, 0, 4)? as usize..).filter(|_| is_variable).map(text_of));
+                found
+                    .extend(names.get(number(symbol, 0, 4)? as usize..).filter(|_| is_variable).map(text_of));
             }
         }
     }

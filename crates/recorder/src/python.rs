@@ -90,7 +90,9 @@ pub fn version() -> Option<(u32, u32)> {
 fn running() -> Option<&'static Api> {
     // SAFETY: each call only reads a word.
     api().filter(|api| unsafe {
-        (api.is_initialized)() != 0 && (api.is_finalizing)() == 0 && (api.first_interpreter)() == (api.main_interpreter)()
+        (api.is_initialized)() != 0
+            && (api.is_finalizing)() == 0
+            && (api.first_interpreter)() == (api.main_interpreter)()
     })
 }
 
@@ -105,8 +107,10 @@ pub fn with_safe_lock<T>(lock_free: bool, work: impl FnOnce(&Interpreter) -> T) 
     let (api, thread) = (running()?, this_thread()? as Object);
     // SAFETY: the interpreter is running, and the states are this thread's and its own, which outlive this call.
     unsafe {
-        let alone = (api.first_thread)((api.main_interpreter)()) == thread && (api.next_thread)(thread).is_null();
-        (lock_free || alone || (api.holds_lock)() != 0).then(|| Interpreter::visit(api, (api.take_lock)(), work))?
+        let alone =
+            (api.first_thread)((api.main_interpreter)()) == thread && (api.next_thread)(thread).is_null();
+        (lock_free || alone || (api.holds_lock)() != 0)
+            .then(|| Interpreter::visit(api, (api.take_lock)(), work))?
     }
 }
 
@@ -118,11 +122,15 @@ pub fn with_lock<T: Send + 'static>(work: impl FnOnce(&Interpreter) -> T + Send 
     let done = with_safe_lock(false, |python| work.take().map(|work| work(python)));
     let Some(work) = work else { return done? };
     let (give, result) = mpsc::channel();
-    let job: Job = Arc::new(Mutex::new(Some(Box::new(move |python: &Interpreter| _ = give.send(work(python))))));
+    let job: Job =
+        Arc::new(Mutex::new(Some(Box::new(move |python: &Interpreter| _ = give.send(work(python))))));
     let handed = Box::into_raw(Box::new((api, job.clone())));
     // SAFETY: the thread takes the box, and the two types of function differ only in allowing unwinding.
     unsafe {
-        let start = std::mem::transmute::<extern "C-unwind" fn(Object) -> Object, extern "C" fn(Object) -> Object>(helper);
+        let start = std::mem::transmute::<
+            extern "C-unwind" fn(Object) -> Object,
+            extern "C" fn(Object) -> Object,
+        >(helper);
         let mut thread = 0;
         if libc::pthread_create(&mut thread, ptr::null(), start, handed.cast()) != 0 {
             drop(Box::from_raw(handed));
@@ -142,11 +150,16 @@ extern "C-unwind" fn helper(handed: Object) -> Object {
     unsafe {
         let handed = handed.cast::<(&'static Api, Job)>();
         let api = (*handed).0;
-        let take = std::mem::transmute::<unsafe extern "C" fn() -> c_int, unsafe extern "C-unwind" fn() -> c_int>(api.take_lock);
+        let take = std::mem::transmute::<
+            unsafe extern "C" fn() -> c_int,
+            unsafe extern "C-unwind" fn() -> c_int,
+        >(api.take_lock);
         let lock = take();
         let job = Box::from_raw(handed).1;
         // The mutex is held throughout, so a caller that gives up does so before the work or after it.
-        Interpreter::visit(api, lock, |python| _ = job.lock().map(|mut job| job.take().map(|work| work(python))));
+        Interpreter::visit(api, lock, |python| {
+            _ = job.lock().map(|mut job| job.take().map(|work| work(python)))
+        });
     }
     null_mut()
 }
@@ -163,10 +176,12 @@ impl Interpreter {
     unsafe fn visit<T>(api: &'static Api, lock: c_int, work: impl FnOnce(&Self) -> T) -> Option<T> {
         type Switch = unsafe extern "C" fn() -> c_int;
         static COLLECTOR: OnceLock<[Option<usize>; 2]> = OnceLock::new();
-        let switches = COLLECTOR.get_or_init(|| [c"PyGC_Disable", c"PyGC_Enable"].map(|name| symbol(name).map(|it| it as usize)));
+        let switches = COLLECTOR
+            .get_or_init(|| [c"PyGC_Disable", c"PyGC_Enable"].map(|name| symbol(name).map(|it| it as usize)));
         // SAFETY: the caller holds the lock, and both switches have that type.
         unsafe {
-            let [disable, enable] = switches.map(|it| it.map(|address| std::mem::transmute::<usize, Switch>(address)));
+            let [disable, enable] =
+                switches.map(|it| it.map(|address| std::mem::transmute::<usize, Switch>(address)));
             let was_collecting = disable.is_some_and(|disable| disable() != 0);
             let [mut kind, mut value, mut trace] = [null_mut(); 3];
             (api.fetch_error)(&mut kind, &mut value, &mut trace);
@@ -214,8 +229,12 @@ impl Interpreter {
         let api = self.0;
         // SAFETY: the caller's promise; we hold the lock, and each of these gives a new reference.
         unsafe {
-            std::iter::successors(self.own((api.frame)(thread as Object)), move |frame| self.own((api.caller)(frame.1)))
-                .filter_map(move |frame| Some((self.own((api.code)(frame.1))?, (api.line)(frame.1).max(0) as u32)))
+            std::iter::successors(self.own((api.frame)(thread as Object)), move |frame| {
+                self.own((api.caller)(frame.1))
+            })
+            .filter_map(move |frame| {
+                Some((self.own((api.code)(frame.1))?, (api.line)(frame.1).max(0) as u32))
+            })
         }
     }
 }
@@ -256,7 +275,9 @@ impl<'a> Value<'a> {
 
     pub fn text(&self) -> Option<String> {
         // SAFETY: we hold the lock and the object, whose text lasts as long as it does.
-        let text = unsafe { Some((self.api().text)(self.1)).filter(|it| !it.is_null()).map(|it| CStr::from_ptr(it)) };
+        let text = unsafe {
+            Some((self.api().text)(self.1)).filter(|it| !it.is_null()).map(|it| CStr::from_ptr(it))
+        };
         self.0.clear_error();
         Some(text?.to_string_lossy().into_owned())
     }

@@ -76,7 +76,7 @@ impl<'a> Programs<'a> {
         self.edit_of(kernel).is_some()
     }
 
-    fn edit_of(&self, kernel: &str) -> Option<&[u8]> {
+    pub(crate) fn edit_of(&self, kernel: &str) -> Option<&[u8]> {
         let Edit { source, always } = self.edit.as_ref()?;
         (*always || names(source, kernel) || ptx::defines(source, kernel)).then_some(source)
     }

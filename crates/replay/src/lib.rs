@@ -25,6 +25,7 @@ pub use code::Programs;
 pub use compare::{Comparison, Difference, Number, Tolerance, compare};
 pub use cuda::checkpoint::{export, import};
 pub use cuda::code::{find_kernel, read_source};
+pub use cuda::gpu::Gpu;
 pub use device::{Device, Ran};
 pub use diff::{Contrast, Differ, Mismatch, Pair};
 pub use emulate::{geometry, launch_state, settle};

@@ -3,6 +3,8 @@
 use std::env;
 use std::process::Command;
 
+use warptape_nvidia::Driver;
+use warptape_nvidia::cupti::Cupti;
 use warptape_opencl_c::Request;
 use warptape_relay::{Library, Settings};
 use warptape_report::escape;
@@ -17,12 +19,15 @@ type Probe = Result<String, String>;
 pub fn execute() -> Result<Status, Failure> {
     let platforms = loader::platforms();
     let loader = platforms.as_ref().map(|_| loader::NAME.to_owned()).map_err(String::clone);
+    let driver = Driver::open();
     let probes = [
         ("OpenCL C compiler", true, compiler()),
         ("OpenCL loader", true, loader),
         ("virtual device", true, library(Library::VirtualDevice)),
         ("recorder", true, library(Library::Recorder)),
         ("real platform", false, real_platform(platforms.unwrap_or_default())),
+        ("NVIDIA GPU", false, gpus(&driver)),
+        ("CUPTI", false, cupti(&driver)),
         ("SPIR-V translator", false, spirv_translator()),
         ("CUDA stand-ins", true, stand_ins()),
         ("CUDA compiler", false, nvcc()),
@@ -94,6 +99,28 @@ fn nvcc() -> Probe {
         Some("12" | "13") => Ok(format!("nvcc {release}; link with -cudart shared")),
         _ => Err(format!("nvcc {release} is here, but programs must be built with version 12 or 13")),
     }
+}
+
+fn gpus(driver: &Result<Driver, String>) -> Probe {
+    let none = |why: &String| format!("none, for `record` and `--on device` with CUDA: {why}");
+    let driver = driver.as_ref().map_err(none)?;
+    let (names, [major, minor]) = (driver.devices().map_err(|why| none(&why))?, driver.version());
+    match (major, minor) >= (12, 4) {
+        true => Ok(format!("{} (CUDA {major}.{minor})", names.join(", "))),
+        false => {
+            Err(format!("the driver is for CUDA {major}.{minor}, and `record` needs one for 12.4 or later"))
+        }
+    }
+}
+
+fn cupti(driver: &Result<Driver, String>) -> Probe {
+    let driver = driver.as_ref().map_err(|_| "none without NVIDIA's driver")?;
+    let found = Cupti::find(driver.version()[0], &[]);
+    Ok(found
+        .map_err(|why| format!("none, unless a program brings its own, as PyTorch does: {why}"))?
+        .path
+        .display()
+        .to_string())
 }
 
 fn real_platform(names: Vec<String>) -> Probe {

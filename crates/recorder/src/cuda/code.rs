@@ -17,7 +17,6 @@ use super::objects::{Gpu, objects};
 use super::space::{Allocation, Kind};
 use super::{Arguments, Leave, Visit, memory, on_success};
 use crate::counters::Series;
-use crate::recorder::omission;
 use crate::{peek, site, turn};
 
 /// A launch's arguments take at most 32 KiB.
@@ -76,7 +75,8 @@ impl Modules {
 
 /// The image that the driver has just loaded from `address`. It may be freed when the call has returned.
 unsafe fn image_at(address: *const u8) -> &'static [u8] {
-    let read = |offset: u64, size: u64| Some(peek::list(address.wrapping_add(offset as usize), size as usize));
+    let read =
+        |offset: u64, size: u64| Some(peek::list(address.wrapping_add(offset as usize), size as usize));
     let magic = peek::one(address.cast::<u32>());
     // SAFETY: the driver has accepted an image of this size.
     unsafe {
@@ -93,7 +93,13 @@ unsafe fn image_at(address: *const u8) -> &'static [u8] {
     }
 }
 
-fn add(visit: &Visit, to: *const Handle, name: String, size: usize, image: impl FnOnce() -> Cow<'static, [u8]>) {
+fn add(
+    visit: &Visit,
+    to: *const Handle,
+    name: String,
+    size: usize,
+    image: impl FnOnce() -> Cow<'static, [u8]>,
+) {
     let Some(handle) = peek::one(to) else { return };
     let context = visit.function.starts_with("cuModule").then_some(visit.context);
     let image = visit.recorder.store().map(|_| image()).unwrap_or_default();
@@ -107,8 +113,15 @@ pub fn load(_: &Visit, args: &mut Arguments) -> Leave {
         // SAFETY: the call has succeeded, and has not returned yet.
         let image = unsafe { image_at(address) };
         // A compiled library's own fatbin is not copied: its finaliser unloads the module first.
-        let lasts = peek::one(address.cast()) == Some(fatbin::WRAPPER_MAGIC) && crate::modules::holds(image.as_ptr());
-        add(visit, to, String::new(), image.len(), || if lasts { image.into() } else { image.to_vec().into() });
+        let lasts =
+            peek::one(address.cast()) == Some(fatbin::WRAPPER_MAGIC) && crate::modules::holds(image.as_ptr());
+        add(
+            visit,
+            to,
+            String::new(),
+            image.len(),
+            || if lasts { image.into() } else { image.to_vec().into() },
+        );
     })
 }
 
@@ -118,7 +131,9 @@ pub fn load_file(_: &Visit, args: &mut Arguments) -> Leave {
         let file = Path::new(&path);
         let size = file.metadata().ok().filter(fs::Metadata::is_file).map(|it| it.len() as usize);
         let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        add(visit, to, name, size.unwrap_or(0), || size.and_then(|_| fs::read(file).ok()).unwrap_or_default().into());
+        add(visit, to, name, size.unwrap_or(0), || {
+            size.and_then(|_| fs::read(file).ok()).unwrap_or_default().into()
+        });
     })
 }
 
@@ -154,7 +169,10 @@ pub fn get_module(_: &Visit, args: &mut Arguments) -> Leave {
     })
 }
 
-fn note_asked(to: *const Handle, find: impl FnOnce(&Modules) -> Option<(Arc<Module>, Arc<str>)>) -> Option<()> {
+fn note_asked(
+    to: *const Handle,
+    find: impl FnOnce(&Modules) -> Option<(Arc<Module>, Arc<str>)>,
+) -> Option<()> {
     let (handle, modules) = (peek::one(to)?, &mut objects().modules);
     let (module, symbol) = find(modules)?;
     // The handle may have been another function's, in a context that has ended.
@@ -166,7 +184,9 @@ fn note_asked(to: *const Handle, find: impl FnOnce(&Modules) -> Option<(Arc<Modu
 
 pub fn get_function(_: &Visit, args: &mut Arguments) -> Leave {
     let (to, module, symbol): (_, Handle, *const c_char) = (args.next(), args.next(), args.next());
-    on_found(move |_| note_asked(to, |all| Some((all.loaded.get(&module)?.clone(), peek::text(symbol).into()))))
+    on_found(move |_| {
+        note_asked(to, |all| Some((all.loaded.get(&module)?.clone(), peek::text(symbol).into())))
+    })
 }
 
 pub fn get_kernels_function(_: &Visit, args: &mut Arguments) -> Leave {
@@ -175,14 +195,20 @@ pub fn get_kernels_function(_: &Visit, args: &mut Arguments) -> Leave {
 }
 
 pub fn get_variable(_: &Visit, args: &mut Arguments) -> Leave {
-    let (address, size, module, symbol): (_, _, Handle, *const c_char) = (args.next(), args.next(), args.next(), args.next());
+    let (address, size, module, symbol): (_, _, Handle, *const c_char) =
+        (args.next(), args.next(), args.next(), args.next());
     on_found(move |visit| {
         let module = objects().modules.loaded.get(&module)?.handle;
         note_variable(visit, module, &peek::text(symbol), [peek::one(address)?, peek::one(size)?]).map(drop)
     })
 }
 
-fn note_variable(visit: &Visit, module: Handle, symbol: &str, [address, size]: [u64; 2]) -> Option<Allocation> {
+fn note_variable(
+    visit: &Visit,
+    module: Handle,
+    symbol: &str,
+    [address, size]: [u64; 2],
+) -> Option<Allocation> {
     let new = Allocation { address, size, kind: Kind::Variable { module }, ..Allocation::default() };
     (size > 0).then(|| memory::discover(visit, new, Backing::Variable { name: demangle(symbol) }))
 }
@@ -200,7 +226,8 @@ impl Function {
         let (driver, mut name, mut owner) = (visit.driver, ptr::null(), 0);
         // SAFETY: the program is passing this handle itself.
         let params = unsafe {
-            let is_kernel = driver.cuFuncGetName(&mut name, handle).is_err() && driver.cuKernelGetName(&mut name, handle).is_ok();
+            let is_kernel = driver.cuFuncGetName(&mut name, handle).is_err()
+                && driver.cuKernelGetName(&mut name, handle).is_ok();
             _ = match is_kernel {
                 true => driver.cuKernelGetLibrary(&mut owner, handle),
                 false => driver.cuFuncGetModule(&mut owner, handle),
@@ -214,7 +241,8 @@ impl Function {
                 found.map(|()| (offset as usize, size as usize))
             };
             let params: Vec<_> = (0..MAX_PARAMETERS).map_while(|index| describe(index).ok()).collect();
-            let has_ended = describe(params.len()).is_err_and(|it| it.code == Some(warptape_calls::cuda::INVALID_VALUE));
+            let has_ended =
+                describe(params.len()).is_err_and(|it| it.code == Some(warptape_calls::cuda::INVALID_VALUE));
             has_ended.then_some(params)
         };
         let mut objects = objects();
@@ -224,7 +252,8 @@ impl Function {
             None => (objects.modules.loaded.get(&owner).cloned(), peek::text(name).into()),
         };
         let list = || {
-            let program = module.as_ref().map_or_else(|| Module::default().list(visit), |module| module.list(visit));
+            let program =
+                module.as_ref().map_or_else(|| Module::default().list(visit), |module| module.list(visit));
             let (id, name) = (KernelId(visit.recorder.counters.next(Series::Kernel)), demangle(&symbol));
             let undescribed = vec![None; params.as_ref().map_or(0, Vec::len)];
             let kernel = Kernel { id, program, name: name.clone(), params: undescribed };
@@ -244,7 +273,11 @@ impl Module {
     fn list(&self, visit: &Visit) -> ProgramId {
         *self.id.get_or_init(|| {
             let program = ProgramId(visit.recorder.counters.next(Series::Program));
-            let op = Op::CreateProgram { program, context: ContextId::UNKNOWN, origin: Origin::Binary { size: self.size } };
+            let op = Op::CreateProgram {
+                program,
+                context: ContextId::UNKNOWN,
+                origin: Origin::Binary { size: self.size },
+            };
             visit.list_implicit("__cudaRegisterFatBinary", op, Some((Object::Program(program), self.handle)));
             program
         })
@@ -258,7 +291,7 @@ impl Module {
             let image = fatbin::for_device(&self.image, gpu.capability);
             let text = fatbin::ptx_of(&image).ok();
             let ptx = text.as_ref().and_then(|text| Ptx::parse(&self.name, text).ok());
-            let content = Some(tape.store(&image).map_err(omission)?);
+            let content = Some(tape.store(&image).map_err(Omission::from)?);
             let mut module = match fatbin::is_binary(&image) {
                 true => cuda::Module { image: content, ..cuda::Module::default() },
                 false => cuda::Module { ptx: content, ..cuda::Module::default() },
@@ -266,16 +299,23 @@ impl Module {
             module.name.clone_from(&self.name);
             for path in ptx.iter().flat_map(Ptx::files) {
                 let source = site::read_source(path.as_ref()).map(|text| tape.store(&text));
-                module.sources.extend(source.transpose().map_err(omission)?.map(|text| (path.to_owned(), text)));
+                module
+                    .sources
+                    .extend(source.transpose().map_err(Omission::from)?.map(|text| (path.to_owned(), text)));
             }
-            let program = Program { parts: vec![Part { form: Form::Cuda(module), options: String::new() }], link: None };
+            let program = Program {
+                parts: vec![Part { form: Form::Cuda(module), options: String::new() }],
+                link: None,
+            };
             visit.recorder.write(&Entry::Program { id: self.list(visit), program: program.clone() });
             let mut variables = match &ptx {
                 Some(ptx) => ptx.variables().iter().map(|variable| variable.symbol.to_string()).collect(),
                 None => fatbin::variables(&image),
             };
             // Literals and tables of virtual functions never change, and the latter hold this process's addresses.
-            variables.retain(|symbol| !["$str", "__unnamed_", "_ZTV"].iter().any(|start| symbol.starts_with(start)));
+            variables.retain(|symbol| {
+                !["$str", "__unnamed_", "_ZTV"].iter().any(|start| symbol.starts_with(start))
+            });
             Ok(Stored { program, variables, samplers: text.as_deref().map(samplers) })
         };
         self.stored.get_or_init(store).as_ref().map_err(Omission::clone)
@@ -284,16 +324,22 @@ impl Module {
     /// Where the variables are in the current context. The compiler may have dropped some.
     pub fn variables(&self, visit: &Visit, stored: &Stored) -> Vec<(String, Allocation)> {
         let find = |symbol: &String| {
-            let (name, driver, [mut address, mut size]) = (CString::new(symbol.as_str()).ok()?, visit.driver, [0; 2]);
+            let (name, driver, [mut address, mut size]) =
+                (CString::new(symbol.as_str()).ok()?, visit.driver, [0; 2]);
             // SAFETY: the module is loaded, since a kernel of it is being launched.
             let found = unsafe {
                 match self.context {
                     Some(_) => driver.cuModuleGetGlobal(&mut address, &mut size, self.handle, name.as_ptr()),
                     None => (driver.cuLibraryGetGlobal(&mut address, &mut size, self.handle, name.as_ptr()))
-                        .or_else(|_| driver.cuLibraryGetManaged(&mut address, &mut size, self.handle, name.as_ptr())),
+                        .or_else(|_| {
+                            driver.cuLibraryGetManaged(&mut address, &mut size, self.handle, name.as_ptr())
+                        }),
                 }
             };
-            Some((symbol.clone(), note_variable(visit, self.handle, symbol, found.ok().map(|()| [address, size])?)?))
+            Some((
+                symbol.clone(),
+                note_variable(visit, self.handle, symbol, found.ok().map(|()| [address, size])?)?,
+            ))
         };
         stored.variables.iter().filter_map(find).collect()
     }

@@ -47,7 +47,10 @@ const HOOKS: &[(&str, Enter)] = &[
     ("cuModuleGetGlobal_v2 cuLibraryGetGlobal cuLibraryGetManaged", code::get_variable),
     ("cuLaunchKernel cuLaunchCooperativeKernel", launch::plain),
     ("cuLaunchKernelEx", launch::extended),
-    ("cuGraphLaunch cuLaunch cuLaunchGrid cuLaunchGridAsync cuLaunchCooperativeKernelMultiDevice", launch::unseen),
+    (
+        "cuGraphLaunch cuLaunch cuLaunchGrid cuLaunchGridAsync cuLaunchCooperativeKernelMultiDevice",
+        launch::unseen,
+    ),
     ("cuStreamCreate cuStreamCreateWithPriority", stream::create),
     ("cuStreamDestroy_v2", stream::destroy),
     ("cuStreamSynchronize cuStreamQuery", stream::finish),

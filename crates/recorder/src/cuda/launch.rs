@@ -49,9 +49,11 @@ pub fn unseen(visit: &Visit, _: &mut Arguments) -> Leave {
     static TOLD: [Once; 2] = [Once::new(), Once::new()];
     let is_graph = visit.function == "cuGraphLaunch";
     let message = || match is_graph {
-        true => "cannot record the launches inside CUDA graphs; run without graphs (in PyTorch, not in the mode \
+        true => {
+            "cannot record the launches inside CUDA graphs; run without graphs (in PyTorch, not in the mode \
                  `reduce-overhead`; in JAX, with XLA_FLAGS=--xla_gpu_enable_command_buffer=)"
-            .into(),
+                .into()
+        }
         false => format!("cannot record launches by {}", visit.function),
     };
     if visit.lists("cuGraphLaunch") {
@@ -65,7 +67,8 @@ pub fn unseen(visit: &Visit, _: &mut Arguments) -> Leave {
 fn parameters(function: &Function, each: *const *const u8, extra: *const [u64; 2]) -> Option<Vec<u8>> {
     let size = function.params.as_ref().map(|params| params.iter().map(|it| it.0 + it.1).max().unwrap_or(0));
     if each.is_null() && size != Some(0) {
-        let pairs = (0..2).map_while(|at| peek::list(extra.wrapping_add(at).cast::<u64>(), 2).try_into().ok());
+        let pairs =
+            (0..2).map_while(|at| peek::list(extra.wrapping_add(at).cast::<u64>(), 2).try_into().ok());
         let value = |key| pairs.clone().find_map(|[own, value]: [u64; 2]| (own == key).then_some(value));
         let given = peek::one(value(BUFFER_SIZE)? as *const usize)?;
         let mut bytes = peek::list(value(BUFFER_POINTER)? as *const u8, given);
@@ -76,7 +79,9 @@ fn parameters(function: &Function, each: *const *const u8, extra: *const [u64; 2
     let mut bytes = vec![0; size?];
     for (index, &(offset, size)) in function.params.as_ref()?.iter().enumerate() {
         // SAFETY: the driver is about to read the same bytes.
-        unsafe { bytes[offset..].as_mut_ptr().copy_from(Some(*each.add(index)).filter(|it| !it.is_null())?, size) };
+        unsafe {
+            bytes[offset..].as_mut_ptr().copy_from(Some(*each.add(index)).filter(|it| !it.is_null())?, size)
+        };
     }
     Some(bytes)
 }
@@ -93,21 +98,31 @@ impl Request {
 
     fn values(&self) -> Vec<Option<Value>> {
         let space = &objects().space;
-        let value = |(bytes, address): (&[u8], Option<u64>)| match address.and_then(|it| space.find(it)).zip(address) {
-            Some((it, address)) => Value::Pointer { buffer: it.id, offset: address - it.address },
-            None => Value::Bytes(bytes.to_vec()),
-        };
+        let value =
+            |(bytes, address): (&[u8], Option<u64>)| match address.and_then(|it| space.find(it)).zip(address)
+            {
+                Some((it, address)) => Value::Pointer { buffer: it.id, offset: address - it.address },
+                None => Value::Bytes(bytes.to_vec()),
+            };
         self.arguments().map(value).map(Some).collect()
     }
 }
 
-fn launch(visit: &Visit, config: &LaunchConfig, handle: Handle, each: *const *const u8, extra: *const [u64; 2]) -> Leave {
+fn launch(
+    visit: &Visit,
+    config: &LaunchConfig,
+    handle: Handle,
+    each: *const *const u8,
+    extra: *const [u64; 2],
+) -> Leave {
     let stream = Stream::of(visit, config.stream);
     if stream.is_captured(visit) {
         return Box::new(|_, _| {});
     }
     let Some(function) = Function::of(visit, handle) else {
-        return super::on_success(|visit| visit.recorder.gap("cannot record a kernel that the driver does not name".into()));
+        return super::on_success(|visit| {
+            visit.recorder.gap("cannot record a kernel that the driver does not name".into())
+        });
     };
     let attributes = match config.attributes.is_null() {
         true => &[],
@@ -139,15 +154,24 @@ fn launch(visit: &Visit, config: &LaunchConfig, handle: Handle, each: *const *co
     };
     let (queue, call) = (stream.queue(visit), visit.call(Op::Other { objects: Vec::new() }));
     let Some(call) = call else {
-        return Box::new(move |_, code| _ = (code != 0).then(|| recorder.counters.give_back(Series::Launch, id.0)));
+        return Box::new(move |_, code| {
+            _ = (code != 0).then(|| recorder.counters.give_back(Series::Launch, id.0))
+        });
     };
     // The inputs' bytes are stored first, since what they point to is a part of the call.
-    let keeping = recorder.store_for(&function.name, id).and_then(|tape| Keeping::start(visit, tape, gpu, request, &mut launch));
-    let command = Command { queue, wait: Vec::new(), event: None, blocking: false, action: Action::Launch(launch) };
+    let keeping = recorder
+        .store_for(&function.name, id)
+        .and_then(|tape| Keeping::start(visit, tape, gpu, request, &mut launch));
+    let command =
+        Command { queue, wait: Vec::new(), event: None, blocking: false, action: Action::Launch(launch) };
     let mut call = Call { op: Op::Enqueue(command), ..call };
     recorder.enter(&call);
     let omitted = keeping.as_ref().err().cloned();
-    recorder.write(&Entry::Begun(Box::new(Begun { call: call.clone(), kernel: function.name.clone(), omitted })));
+    recorder.write(&Entry::Begun(Box::new(Begun {
+        call: call.clone(),
+        kernel: function.name.clone(),
+        omitted,
+    })));
     match &keeping {
         Ok(keeping) => recorder.write(&keeping.inputs),
         Err(_) => turn::wait_for_launch(),

@@ -87,7 +87,8 @@ pub fn reserve(_: &Visit, args: &mut Arguments) -> Leave {
 }
 
 pub fn allocate_rows(_: &Visit, args: &mut Arguments) -> Leave {
-    let (to, pitch, _, rows): (*const u64, *const u64, u64, u64) = (args.next(), args.next(), args.next(), args.next());
+    let (to, pitch, _, rows): (*const u64, *const u64, u64, u64) =
+        (args.next(), args.next(), args.next(), args.next());
     on_success(move |visit| {
         let [address, pitch] = [to, pitch].map(|at| peek::one(at).unwrap_or(0));
         let (size, context) = (pitch.saturating_mul(rows), Some(visit.context));

@@ -59,7 +59,8 @@ fn attach() -> Result<Attached, String> {
     let cupti = Cupti::find(driver.version()[0], &neighbours())?;
     let hooks: FxHashMap<_, _> =
         cupti.functions().filter_map(|(id, symbol)| Some((id, hooks::find(symbol)?))).collect();
-    let events = hooks.keys().map(|&id| (cupti::CALLS, id)).chain([(cupti::RESOURCES, cupti::CONTEXT_ENDING)]);
+    let events =
+        hooks.keys().map(|&id| (cupti::CALLS, id)).chain([(cupti::RESOURCES, cupti::CONTEXT_ENDING)]);
     cupti.subscribe(callback, &events.collect::<Vec<_>>())?;
     Ok(Attached { driver, hooks })
 }
@@ -115,7 +116,14 @@ unsafe extern "C" fn callback(_: *mut c_void, domain: u32, id: u32, data: *const
     let visit = |recorder: &'static Recorder, function, per_thread, context| {
         _ = recorder.api.set(Api::Cuda);
         recorder.publish_tape();
-        Visit { recorder, driver: &attached.driver, function, per_thread, context, entered: recorder.counters.now() }
+        Visit {
+            recorder,
+            driver: &attached.driver,
+            function,
+            per_thread,
+            context,
+            entered: recorder.counters.now(),
+        }
     };
     let recorder = Recorder::get();
     if let (cupti::RESOURCES, Some(recorder)) = (domain, recorder) {

@@ -54,7 +54,8 @@ pub fn gpu(visit: &Visit) -> Gpu {
     let (driver, mut number) = (visit.driver, 0);
     // SAFETY: it takes no handle.
     _ = unsafe { driver.cuCtxGetDevice(&mut number) };
-    let (name, capability, [major, minor]) = (driver.device_name(number), driver.capability(number), driver.version());
+    let (name, capability, [major, minor]) =
+        (driver.device_name(number), driver.capability(number), driver.version());
     let mut objects = objects();
     let gpu = *objects.gpus.entry(number).or_insert_with(|| {
         let id = DeviceId(visit.recorder.counters.next(Series::Device));

@@ -47,7 +47,8 @@ impl Pool {
         for segment in snapshot.entry(c"segments")?.items() {
             let mut start = segment.entry(c"address")?.number()?;
             for block in segment.entry(c"blocks")?.items() {
-                let (size, asked) = (block.entry(c"size")?.number()?, block.entry(c"requested_size")?.number()?);
+                let (size, asked) =
+                    (block.entry(c"size")?.number()?, block.entry(c"requested_size")?.number()?);
                 let is_free = block.entry(c"state")?.text()? == "inactive";
                 let range = start..start + if is_free || asked == 0 { size } else { asked.min(size) };
                 blocks.insert(start, (start + size, Block { range, is_free }));

@@ -22,7 +22,6 @@ use super::space::{Allocation, Kind};
 use super::stream::Stream;
 use super::{Visit, memory};
 use crate::counters::Series;
-use crate::recorder::omission;
 use crate::turn::Turn;
 
 /// What is read at a time. It bounds the recorder's memory, and keeps all the tape's threads busy.
@@ -83,10 +82,18 @@ impl Reach {
             Kind::Reserved => space.run(address)?,
             _ => allocation.address..allocation.end(),
         };
-        let area = match self.pool.block(address).filter(|it| whole.contains(&it.range.start) && it.range.end <= whole.end) {
+        let area = match self
+            .pool
+            .block(address)
+            .filter(|it| whole.contains(&it.range.start) && it.range.end <= whole.end)
+        {
             Some(block) if block.is_free && !is_argument => return None,
             Some(block) => Area { range: block.range, allocation, is_block: true },
-            None => Area { allocation: space.find(whole.start).unwrap_or(allocation), range: whole, is_block: false },
+            None => Area {
+                allocation: space.find(whole.start).unwrap_or(allocation),
+                range: whole,
+                is_block: false,
+            },
         };
         Some(*self.by_start.entry(area.range.start).or_insert_with(|| {
             self.areas.push(area);
@@ -121,16 +128,33 @@ impl Reach {
         let (size, start) = (range.end - range.start, address.checked_sub(range.start)?);
         let list = || {
             let id = BufferId(visit.recorder.counters.next(Series::Buffer));
-            let backing = Backing::Part { parent: allocation.id, offset: range.start.saturating_sub(allocation.address) };
-            let (op, created) = memory::creation(id, &Allocation { address: range.start, size, ..*allocation }, backing);
+            let backing = Backing::Part {
+                parent: allocation.id,
+                offset: range.start.saturating_sub(allocation.address),
+            };
+            let (op, created) =
+                memory::creation(id, &Allocation { address: range.start, size, ..*allocation }, backing);
             visit.list_implicit("__cudaPoolBlock", op, created);
             id
         };
         let buffer = match is_block {
-            true => *objects().space.blocks.entry(allocation.id).or_default().entry((range.start, size)).or_insert_with(list),
+            true => *objects()
+                .space
+                .blocks
+                .entry(allocation.id)
+                .or_default()
+                .entry((range.start, size))
+                .or_insert_with(list),
             false => allocation.id,
         };
-        (start <= size).then_some(View { region: index as u32, offset: 0, size, start, buffer, access: Access::ReadWrite })
+        (start <= size).then_some(View {
+            region: index as u32,
+            offset: 0,
+            size,
+            start,
+            buffer,
+            access: Access::ReadWrite,
+        })
     }
 }
 
@@ -140,9 +164,17 @@ fn failed<T>(why: &str) -> Result<T, Omission> {
 
 impl Keeping {
     /// Stores the inputs' bytes, and tells `launch` what they are.
-    pub fn start(visit: &Visit, tape: &'static Writer, gpu: Gpu, request: Request, launch: &mut Launch) -> Result<Self, Omission> {
+    pub fn start(
+        visit: &Visit,
+        tape: &'static Writer,
+        gpu: Gpu,
+        request: Request,
+        launch: &mut Launch,
+    ) -> Result<Self, Omission> {
         let function = &request.function;
-        let Some(module) = &function.module else { return failed("its module was loaded by no public function of the driver") };
+        let Some(module) = &function.module else {
+            return failed("its module was loaded by no public function of the driver");
+        };
         if !request.is_whole {
             return failed("its arguments cannot be read; that needs a driver for CUDA 12.4 or later");
         }
@@ -153,11 +185,14 @@ impl Keeping {
         if !textures.is_empty() && stored.samplers.as_ref().map_or_else(is_given_one, samples) {
             return failed("it may use a texture or surface object, and a GPU's are not recorded");
         }
-        let code = Code { kernel: function.symbol.to_string(), params: Vec::new(), program: stored.program.clone() };
-        let code = tape.store_value(&code).map_err(omission)?;
+        let code =
+            Code { kernel: function.symbol.to_string(), params: Vec::new(), program: stored.program.clone() };
+        let code = tape.store_value(&code).map_err(Omission::from)?;
         // This may wait for Python's lock, whose holder may be waiting for the turn.
         let pool = Pool::ask();
-        let Some(turn) = Turn::take() else { return failed("a graph was being captured, which a wait would spoil") };
+        let Some(turn) = Turn::take() else {
+            return failed("a graph was being captured, which a wait would spoil");
+        };
         let mut reader = Reader { tape, stream: request.stream, turn };
         reader.settle(visit).map_err(|why| Omission::Failed(format!("earlier work {why}")))?;
 
@@ -166,16 +201,23 @@ impl Keeping {
         let variables = module.variables(visit, stored);
         let mut args = Vec::new();
         for ((bytes, address), value) in request.arguments().zip(&mut launch.args) {
-            let view = address.and_then(|it| reach.follow_argument(visit, it).and_then(|at| reach.view(visit, at, it)));
+            let view = address
+                .and_then(|it| reach.follow_argument(visit, it).and_then(|at| reach.view(visit, at, it)));
             args.push(view.map_or_else(|| Argument::Bytes(bytes.to_vec()), Argument::Memory));
-            if let Some(view) = view.filter(|view| reach.areas[view.region as usize].is_block || value.as_ref().and_then(Value::buffer).is_none()) {
+            if let Some(view) = view.filter(|view| {
+                reach.areas[view.region as usize].is_block || value.as_ref().and_then(Value::buffer).is_none()
+            }) {
                 *value = Some(Value::Pointer { buffer: view.buffer, offset: view.start });
             }
         }
         let mut surroundings = request.launch;
         for (symbol, Allocation { address, size, .. }) in variables {
             let view = reach.follow(address, true).and_then(|index| reach.view(visit, index, address));
-            surroundings.variables.extend(view.map(|view| cuda::Variable { module: None, symbol, view: View { size, ..view } }));
+            surroundings.variables.extend(view.map(|view| cuda::Variable {
+                module: None,
+                symbol,
+                view: View { size, ..view },
+            }));
         }
         // A packed struct can have a pointer at any word.
         reach.follow_all(&surroundings.parameters, 4);
@@ -183,13 +225,19 @@ impl Keeping {
         let mut regions = Vec::new();
         while let Some(Area { range, allocation, .. }) = reach.areas.get(regions.len()).cloned() {
             let skew = range.start.wrapping_neg() as usize % 8;
-            let before = reader.store(visit, &range, |bytes| reach.follow_all(bytes.get(skew..).unwrap_or_default(), 8))?;
-            let (offset, shape) = (range.start.saturating_sub(allocation.address), Shape::Addressed { address: range.start });
+            let before = reader
+                .store(visit, &range, |bytes| reach.follow_all(bytes.get(skew..).unwrap_or_default(), 8))?;
+            let (offset, shape) =
+                (range.start.saturating_sub(allocation.address), Shape::Addressed { address: range.start });
             regions.push(Region { buffer: allocation.id, offset, shape, before, defined: None });
         }
-        let is_argument = |index: usize| args.iter().any(|arg| matches!(arg, Argument::Memory(view) if view.region as usize == index));
+        let is_argument = |index: usize| {
+            args.iter().any(|arg| matches!(arg, Argument::Memory(view) if view.region as usize == index))
+        };
         let others = reach.areas.iter().enumerate().filter(|&(index, _)| !is_argument(index));
-        launch.indirect = others.filter_map(|(index, area)| Some(reach.view(visit, index, area.range.start)?.buffer)).collect();
+        launch.indirect = others
+            .filter_map(|(index, area)| Some(reach.view(visit, index, area.range.start)?.buffer))
+            .collect();
         surroundings.freed = reach.freed;
         let inputs = Inputs { launch: launch.id, device: gpu.id, code, args, regions };
         Ok(Self { inputs: Entry::CudaInputs(inputs, Box::new(surroundings)), areas: reach.areas, reader })
@@ -210,7 +258,9 @@ fn poll(patience: Duration, query: impl Fn() -> Result<(), Error>) -> Result<boo
         match query() {
             Err(error) if error.code == Some(warptape_calls::cuda::NOT_READY) => match start.elapsed() {
                 waited if waited > patience => return Ok(false),
-                waited if waited > Duration::from_millis(1) => std::thread::sleep((waited / 16).min(patience / 64)),
+                waited if waited > Duration::from_millis(1) => {
+                    std::thread::sleep((waited / 16).min(patience / 64))
+                }
                 _ => std::hint::spin_loop(),
             },
             done => return done.map(|()| true),
@@ -243,14 +293,21 @@ impl Reader {
         // SAFETY: the context is the current one, and the event is ours.
         unsafe {
             if driver.cuEventCreate(&mut event, UNTIMED).is_ok() {
-                _ = driver.cuCtxRecordEvent(visit.context, event).and_then(|()| poll(SHORT_PATIENCE, || driver.cuEventQuery(event)));
+                _ = driver
+                    .cuCtxRecordEvent(visit.context, event)
+                    .and_then(|()| poll(SHORT_PATIENCE, || driver.cuEventQuery(event)));
                 _ = driver.cuEventDestroy(event);
             }
         }
         Ok(())
     }
 
-    fn store(&mut self, visit: &Visit, range: &Range<u64>, mut see: impl FnMut(&[u8])) -> Result<Content, Omission> {
+    fn store(
+        &mut self,
+        visit: &Visit,
+        range: &Range<u64>,
+        mut see: impl FnMut(&[u8]),
+    ) -> Result<Content, Omission> {
         let (mut pieces, room) = (Pieces::default(), &mut *self.turn.0);
         for start in range.clone().step_by(BATCH_BYTES as usize) {
             let size = (range.end - start).min(BATCH_BYTES) as usize;
@@ -258,9 +315,9 @@ impl Reader {
             // SAFETY: the stream is the launch's, and nothing is freed while we have the turn.
             unsafe { visit.driver.read(&mut room[..size], start, self.stream.0) }
                 .map_err(|error| Omission::Failed(format!("the driver refused to read it ({error})")))?;
-            self.tape.store_piece(&mut pieces, &room[..size]).map_err(omission)?;
+            self.tape.store_piece(&mut pieces, &room[..size]).map_err(Omission::from)?;
             see(&room[..size]);
         }
-        self.tape.finish(pieces).map_err(omission)
+        self.tape.finish(pieces).map_err(Omission::from)
     }
 }

@@ -104,7 +104,8 @@ impl Space {
 
     /// The mapped memory around an address, as far as it has no hole. An array can grow into a new reservation.
     pub fn run(&self, address: u64) -> Option<Range<u64>> {
-        let (&(mut start), &(mut end)) = self.mapped.range(..=address).next_back().filter(|it| address <= *it.1)?;
+        let (&(mut start), &(mut end)) =
+            self.mapped.range(..=address).next_back().filter(|it| address <= *it.1)?;
         while let Some((&earlier, _)) = self.mapped.range(..start).next_back().filter(|it| *it.1 == start) {
             start = earlier;
         }

@@ -40,7 +40,11 @@ impl Stream {
         };
         let create = || {
             let queue = QueueId(visit.recorder.counters.next(Series::Queue));
-            visit.list_implicit(function, Op::CreateStream { queue, kind }, Some((Object::Queue(queue), self.0)));
+            visit.list_implicit(
+                function,
+                Op::CreateStream { queue, kind },
+                Some((Object::Queue(queue), self.0)),
+            );
             (queue, context)
         };
         objects().streams.entry(key).or_insert_with(create).0
@@ -71,7 +75,8 @@ pub fn create(_: &Visit, args: &mut Arguments) -> Leave {
     let (to, flags): (*const Handle, u32) = (args.next(), args.next());
     let kind = if flags & NON_BLOCKING == 0 { StreamKind::Blocking } else { StreamKind::NonBlocking };
     on_success(move |visit| {
-        let (queue, handle) = (QueueId(visit.recorder.counters.next(Series::Queue)), peek::one(to).unwrap_or(0));
+        let (queue, handle) =
+            (QueueId(visit.recorder.counters.next(Series::Queue)), peek::one(to).unwrap_or(0));
         visit.list(Op::CreateStream { queue, kind }, Some((Object::Queue(queue), handle)));
         objects().streams.insert(StreamKey::Own(handle), (queue, visit.context));
     })

@@ -86,7 +86,9 @@ pub fn copy_box<const DIMENSIONS: usize>(visit: &Visit, args: &mut Arguments) ->
     let end = |first: usize| {
         let ([x, y, z], [kind, host, device], [row, rows]) = match *words.get(first..first + each)? {
             [x, y, kind, host, device, _, row] => ([x, y, 0], [kind, host, device], [row, 0]),
-            [x, y, z, _, kind, host, device, _, _, row, rows] => ([x, y, z], [kind, host, device], [row, rows]),
+            [x, y, z, _, kind, host, device, _, _, row, rows] => {
+                ([x, y, z], [kind, host, device], [row, rows])
+            }
             _ => return None,
         };
         let (side, address) = match kind as u32 {
@@ -111,7 +113,8 @@ pub fn fill<T: Plain + Into<u64>>(visit: &Visit, args: &mut Arguments) -> Leave 
     let (address, pitch): (u64, u64) = (args.next(), if has_rows { args.next() } else { 0 });
     let pattern = args.next::<T>().into().to_le_bytes()[..size_of::<T>()].to_vec();
     let (count, rows): (u64, u64) = (args.next(), if has_rows { args.next() } else { 1 });
-    let span = Span { offset: 0, extent: [count.saturating_mul(size_of::<T>() as u64), rows, 1], pitch: [pitch, 0] };
+    let span =
+        Span { offset: 0, extent: [count.saturating_mul(size_of::<T>() as u64), rows, 1], pitch: [pitch, 0] };
     let stream = stream(visit, args);
     on_success(move |visit| {
         let (place, allocation) = End { side: Side::Device, address, span }.place(visit);

@@ -8,9 +8,9 @@ use warptape_calls::{Action, EventId, Op, SiteId};
 use super::Handle;
 use super::hook::{Entered, Forward, Hook, Queued};
 use super::objects::{Event, Objects, objects};
-use crate::turn::{self, Hold};
 use crate::peek;
 use crate::recorder::Recorder;
+use crate::turn::{self, Hold};
 
 type Function = unsafe extern "C" fn(Handle, i32, *mut c_void);
 

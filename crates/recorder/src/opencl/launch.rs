@@ -13,11 +13,11 @@ use super::hook::{Entered, Forward, Hook, Queued};
 use super::objects::{Objects, objects};
 use super::plan::Plan;
 use super::snapshot::{self, Events, Progress};
-use crate::turn::Turn;
 use super::{Handle, deferred};
 use crate::counters::Series;
 use crate::peek;
 use crate::recorder::Recorder;
+use crate::turn::Turn;
 
 hooks! {
     clEnqueueNDRangeKernel(queue: Handle, kernel: Handle, dimensions: u32, offset: *const usize,

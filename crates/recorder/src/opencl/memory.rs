@@ -10,9 +10,9 @@ use super::context::{Callback, property};
 use super::hook::{Forward, Hook};
 use super::objects::{Allocation, Memory, Objects, objects};
 use super::{Handle, transfer};
-use crate::turn;
 use crate::counters::Series;
 use crate::peek;
+use crate::turn;
 
 type Format = *const cl_image_format;
 

@@ -13,10 +13,10 @@ use warptape_calls::{
 use warptape_tape::Code;
 
 use super::Handle;
-use crate::turn::Hold;
 use crate::counters::Series;
 use crate::lock::{Lock, Locked};
 use crate::recorder::Recorder;
+use crate::turn::Hold;
 
 const MAX_RELEASED: usize = 4096;
 

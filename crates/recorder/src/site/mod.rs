@@ -45,24 +45,34 @@ impl Sites {
     /// Leaves out the native frames below Python's. A framework has dozens, and walking them would take longer
     /// than a launch.
     pub fn python_first(&self, introduce: impl FnOnce(Vec<Frame>) -> SiteId) -> SiteId {
-        let Some(trail) = python::Trail::here() else { return self.walk(None, python::has_trails(), introduce) };
+        let Some(trail) = python::Trail::here() else {
+            return self.walk(None, python::has_trails(), introduce);
+        };
         let stack = Stack { native: Vec::new(), python: trail.0.iter().map(hash).collect() };
         if let Some(&id) = self.known.lock().get(&stack) {
             return id;
         }
         match trail.places() {
-            Some(places) => self.remember(stack, introduce(places.into_iter().map(python::Place::into_frame).collect())),
+            Some(places) => {
+                self.remember(stack, introduce(places.into_iter().map(python::Place::into_frame).collect()))
+            }
             None => self.here(None, introduce),
         }
     }
 
-    fn walk(&self, interrupted: Option<usize>, lacks_python: bool, introduce: impl FnOnce(Vec<Frame>) -> SiteId) -> SiteId {
+    fn walk(
+        &self,
+        interrupted: Option<usize>,
+        lacks_python: bool,
+        introduce: impl FnOnce(Vec<Frame>) -> SiteId,
+    ) -> SiteId {
         let mut native = Vec::with_capacity(MAX_DEPTH);
         let mut python = Vec::new();
         // Whether all the frames so far are known to hold no lock that a Python thread could be waiting for.
         let mut lock_free = true;
         let mut tried_python = false;
-        let (mut in_packages, may_reach_python) = (0, crate::python::this_thread().is_some() && !lacks_python);
+        let (mut in_packages, may_reach_python) =
+            (0, crate::python::this_thread().is_some() && !lacks_python);
         let visit = |frame: &backtrace::Frame| {
             // Every other address is one that a call returns to, and is looked up by the byte before it.
             let address = frame.ip() as usize + usize::from(interrupted == Some(frame.ip() as usize));

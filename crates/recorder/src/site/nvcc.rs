@@ -56,7 +56,7 @@ fn the_launching_function_comes_first() {
         ("__device_stub__ZN12_GLOBAL__N_11kEv()|(anonymous namespace)::k()|go()", "go()"),
         ("cudaError cudaMalloc<int>(int**, unsigned long)|cudaSetUp()|main", "cudaSetUp()"),
         ("__cudart512|libcudart_static_7c|cudaMemcpy_ptds|main", "main"),
-("main", "main"),
+        ("main", "main"),
     ] {
         let frame = |name: &str| Frame { function: Some(name.into()), ..Frame::default() };
         let mut frames: Vec<_> = stack.split('|').map(frame).collect();

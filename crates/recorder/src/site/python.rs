@@ -25,7 +25,8 @@ impl Place {
     /// Only the user's own lines get their text.
     pub fn into_frame(self) -> Frame {
         let line = Some(SourceLine { file: self.file.clone(), line: self.line, ..SourceLine::default() });
-        let bare = Frame { language: Language::Python, function: Some(self.function), line, ..Frame::default() };
+        let bare =
+            Frame { language: Language::Python, function: Some(self.function), line, ..Frame::default() };
         match bare.is_library() {
             true => bare,
             false => Frame { line: Some(source::line(Path::new(&self.file), self.line, 0)), ..bare },
@@ -107,9 +108,13 @@ impl Trail {
             // SAFETY: the thread waits for this.
             let frames = unsafe { python.frames(thread) }.take(MAX_DEPTH);
             // The code is kept for ever, so that nothing else gets its address.
-            frames.map(|(code, line)| (Place::of(&code, line), std::mem::ManuallyDrop::new(code).address())).collect()
+            frames
+                .map(|(code, line)| (Place::of(&code, line), std::mem::ManuallyDrop::new(code).address()))
+                .collect()
         };
-        let Some(frames) = python::with_lock(read).filter(|frames| !frames.is_empty()) else { return Some(Vec::new()) };
+        let Some(frames) = python::with_lock(read).filter(|frames| !frames.is_empty()) else {
+            return Some(Vec::new());
+        };
         let (places, codes): (_, Vec<_>) = frames.into_iter().unzip();
         let mut marks = self.0.iter();
         let holds = LAYOUT_HOLDS.get_or_init(|| codes.iter().all(|&code| marks.any(|mark| mark[0] == code)));

@@ -2,6 +2,7 @@
 
 pub mod checkpoint;
 pub mod code;
+pub mod gpu;
 pub mod reach;
 pub mod state;
 mod texture;

@@ -9,7 +9,7 @@ use warptape_ir::ValidModule;
 use warptape_launch::{
     Allocation, Arg, BufferAccess, BufferView, Freed, LaunchState, Surroundings, heap_bytes,
 };
-use warptape_ptx::{Call, GRID_WORKSPACE, GRID_WORKSPACE_BYTES, Ptx};
+use warptape_ptx::{Call, GRID_WORKSPACE, GRID_WORKSPACE_BYTES, KernelInfo, Ptx};
 use warptape_tape::cuda::{self, Binding};
 use warptape_tape::{Argument, Code, Listed, Memory};
 
@@ -76,10 +76,8 @@ pub fn launch_state(
         true => Halt::Usage(format!("the edited source does not fit launch {}: {what}", listed.id)),
         false => gap(&format!("a launch that does not fit its PTX: {what}")),
     };
-    let (recorded, wanted) = (&memory.inputs.args, &info.params);
-    let size = |arg: &Argument| if let Argument::Bytes(bytes) = arg { bytes.len() as u64 } else { 8 };
-    if edited && !recorded.is_empty() && !recorded.iter().map(size).eq(wanted.iter().map(|param| param.size))
-    {
+    let recorded = &memory.inputs.args;
+    if edited && !parameters_fit(recorded, info) {
         return Err(misfit(format!("`{}` has other parameters than the recorded kernel", info.name)));
     }
     let Setting { memory, surroundings } = setting;
@@ -94,6 +92,12 @@ pub fn launch_state(
         }
     }
     Ok(LaunchState { launch, memory })
+}
+
+/// As far as the recorded arguments' sizes are known.
+pub fn parameters_fit(recorded: &[Argument], kernel: &KernelInfo) -> bool {
+    let size = |arg: &Argument| if let Argument::Bytes(bytes) = arg { bytes.len() as u64 } else { 8 };
+    recorded.is_empty() || recorded.iter().map(size).eq(kernel.params.iter().map(|param| param.size))
 }
 
 /// In blocks, and a block in threads.

@@ -285,19 +285,8 @@ impl Drop for Loaded<'_> {
     }
 }
 
-/// Each move is the old address, the new one and a size. A pointer just past an allocation belongs to it.
 fn relocate(region: &Region, bytes: &mut [u8], moves: impl Iterator<Item = [u64; 3]>) {
-    let mut moves: Vec<_> = moves.collect();
-    if moves.is_empty() || matches!(region.shape, Shape::Image(_)) {
-        return;
-    }
-    moves.sort_unstable();
-    for word in bytes.as_chunks_mut().0 {
-        let address = u64::from_le_bytes(*word);
-        if let Some(&[from, to, size]) = moves[..moves.partition_point(|it| it[0] <= address)].last()
-            && address - from <= size
-        {
-            *word = (to + (address - from)).to_le_bytes();
-        }
+    if !matches!(region.shape, Shape::Image(_)) {
+        super::relocate(bytes, 0, moves);
     }
 }

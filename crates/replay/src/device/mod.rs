@@ -44,28 +44,11 @@ impl Device {
     pub fn open(loader: Library, choice: Option<&str>, recorded: &str) -> Result<Self, Halt> {
         let api = Api::new(loader);
         let all = list(api);
-        let named =
-            |part: &str| all.iter().find(|(name, _)| name.to_lowercase().contains(&part.to_lowercase()));
-        let found = match choice.map(str::trim) {
-            _ if all.is_empty() => {
-                let fix = "sudo apt-get install pocl-opencl-icd gives one that runs on the CPU";
-                return Err(Halt::Unsupported(format!("there is no OpenCL device; {fix}")));
-            }
-            None => named(recorded).or(all.first()),
-            Some(choice) => {
-                let numbered =
-                    choice.parse::<usize>().ok().and_then(|number| all.get(number.checked_sub(1)?));
-                numbered.or_else(|| named(choice))
-            }
-        };
-        let Some((name, handle)) = found.cloned() else {
-            let lines: String =
-                all.iter().zip(1..).map(|((name, _), number)| format!("\n{number}  {name}")).collect();
-            return Err(Halt::Usage(format!(
-                "no device is {:?}; there are:{lines}",
-                choice.unwrap_or_default()
-            )));
-        };
+        if all.is_empty() {
+            let fix = "sudo apt-get install pocl-opencl-icd gives one that runs on the CPU";
+            return Err(Halt::Unsupported(format!("there is no OpenCL device; {fix}")));
+        }
+        let (name, handle) = choose(&all, choice, recorded)?;
         // SAFETY: the platform has just listed the device.
         unsafe {
             let context =
@@ -91,6 +74,11 @@ impl Device {
         runs: u32,
     ) -> Result<Ran, Halt> {
         let (api, inputs) = (self.api, &memory.inputs);
+        if memory.cuda.is_some() {
+            return Err(Halt::Unsupported(
+                "cannot replay CUDA together with OpenCL; choose it with --launch".into(),
+            ));
+        }
         // The host's copy, the device's and the recorded results.
         Tape::require_room(memory.size().saturating_mul(2))?;
         let program = self.program(programs, inputs.code)?;
@@ -178,6 +166,27 @@ impl Device {
     }
 }
 
+/// See [`Device::open`].
+pub(crate) fn choose<T: Clone>(
+    all: &[(String, T)],
+    choice: Option<&str>,
+    recorded: &str,
+) -> Result<(String, T), Halt> {
+    let named = |part: &str| all.iter().find(|(name, _)| name.to_lowercase().contains(&part.to_lowercase()));
+    let found = match choice.map(str::trim) {
+        None => named(recorded).or(all.first()),
+        Some(choice) => {
+            let numbered = choice.parse::<usize>().ok().and_then(|number| all.get(number.checked_sub(1)?));
+            numbered.or_else(|| named(choice))
+        }
+    };
+    found.cloned().ok_or_else(|| {
+        let lines: String =
+            all.iter().zip(1..).map(|((name, _), number)| format!("\n{number}  {name}")).collect();
+        Halt::Usage(format!("no device is {:?}; there are:{lines}", choice.unwrap_or_default()))
+    })
+}
+
 /// Every device, named as `PLATFORM: DEVICE`.
 fn list(api: &Api) -> Vec<(String, Handle)> {
     let mut all = Vec::new();
@@ -199,4 +208,20 @@ fn list(api: &Api) -> Vec<(String, Handle)> {
         }
     }
     all
+}
+
+/// Rewrites the aligned words of the bytes at `address`. Each move is the old address, the new one and a size. A
+/// pointer just past an allocation belongs to it.
+pub(crate) fn relocate(bytes: &mut [u8], address: u64, moves: impl Iterator<Item = [u64; 3]>) {
+    let mut moves: Vec<_> = moves.collect();
+    moves.sort_unstable();
+    let aligned = bytes.get_mut(address.wrapping_neg() as usize % 8..).filter(|_| !moves.is_empty());
+    for word in aligned.unwrap_or_default().as_chunks_mut().0 {
+        let address = u64::from_le_bytes(*word);
+        if let Some(&[from, to, size]) = moves[..moves.partition_point(|it| it[0] <= address)].last()
+            && address - from <= size
+        {
+            *word = to.wrapping_add(address - from).to_le_bytes();
+        }
+    }
 }

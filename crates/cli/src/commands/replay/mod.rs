@@ -5,7 +5,7 @@ mod verdict;
 
 use warptape_findings::Checks;
 use warptape_relay::Settings;
-use warptape_replay::{Device, Programs, Tolerance};
+use warptape_replay::{Device, Gpu, Programs, Tolerance};
 use warptape_session::emulate;
 use warptape_tape::Catalog;
 
@@ -57,7 +57,12 @@ enum Target {
 
 enum Runner {
     Emulator(Supervisor),
-    Device(Device, Apart),
+    Device(Real, Apart),
+}
+
+enum Real {
+    OpenCl(Device),
+    Cuda(Box<Gpu>),
 }
 
 impl Replay {
@@ -81,12 +86,21 @@ impl Replay {
         }
         apart::run(&selection.file.path, |apart| {
             let device = self.open_device(&catalog)?;
-            terminal::say(&format!("replaying on {}", device.name()));
+            let (name, moves_memory) = match &device {
+                Real::OpenCl(device) => (device.name(), false),
+                Real::Cuda(gpu) => (gpu.name(), gpu.moves_memory()),
+            };
+            terminal::say(&format!("replaying on {name}"));
+            if moves_memory {
+                terminal::warn(
+                    "the recorded addresses are taken, so memory is moved, and with it every aligned word that points there",
+                );
+            }
             self.run_all(&catalog, programs, Runner::Device(device, apart))
         })
     }
 
-    fn open_device(&self, catalog: &Catalog) -> Result<Device, Failure> {
+    fn open_device(&self, catalog: &Catalog) -> Result<Real, Failure> {
         let file = &self.selection.file;
         let first = self.selection.launch.or(catalog.kept().next().map(|id| id.0));
         let memory =
@@ -95,9 +109,16 @@ impl Replay {
             return Err(Failure::incomplete("cannot replay CUDA on a device; the emulator can run it"));
         }
         let recorded =
-            memory.and_then(|memory| catalog.device(memory.inputs.device)).map_or("", |it| &it.name);
-        let loader = loader::open().map_err(Failure::incomplete)?;
-        Device::open(loader.into(), self.device.as_deref(), recorded).map_err(|halt| file.failure(halt))
+            memory.as_ref().and_then(|memory| catalog.device(memory.inputs.device)).map_or("", |it| &it.name);
+        let choice = self.device.as_deref();
+        let opened = match memory.is_some_and(|memory| memory.cuda.is_some()) {
+            true => {
+                Gpu::open(catalog, self.selection.launch, choice, recorded).map(|gpu| Real::Cuda(gpu.into()))
+            }
+            false => Device::open(loader::open().map_err(Failure::incomplete)?.into(), choice, recorded)
+                .map(Real::OpenCl),
+        };
+        opened.map_err(|halt| file.failure(halt))
     }
 
     fn run_all<'a>(
@@ -114,7 +135,11 @@ impl Replay {
                 Runner::Emulator(supervisor) => emulate(supervisor, programs, listed, memory, report),
                 Runner::Device(device, apart) => {
                     let runs = self.repeat.unwrap_or(1);
-                    apart.during(listed.id.0, || device.run(programs, listed, memory, runs)).map(Ok)
+                    let run = || match device {
+                        Real::OpenCl(device) => device.run(programs, listed, memory, runs),
+                        Real::Cuda(gpu) => gpu.run(programs, listed, memory, runs),
+                    };
+                    apart.during(listed.id.0, run).map(Ok)
                 }
             });
             let Some((listed, verdict)) = next.map_err(|halt| file.failure(halt))? else { break };
@@ -129,6 +154,8 @@ impl Replay {
             Runner::Emulator(supervisor) => supervisor.finish_tools(),
             Runner::Device(..) => Default::default(),
         };
+        let faulted = matches!(&runner, Runner::Device(Real::Cuda(gpu), _) if gpu.has_faulted());
+        let stopped = if faulted { Status::Errors } else { stopped };
         drop(runner);
         tally.passed_over = replay.passed_over;
         let shown = options::show(&replay.report);
