@@ -150,7 +150,7 @@ void fault() {
     int *values = zeros(), *places = zeros();
     add<<<1, 1>>>(places + 7, 1 << 30);
     scatter<<<1, N>>>(values, places);
-    REQUIRE(cudaDeviceSynchronize() == cudaErrorIllegalAddress);
+    REQUIRE(cudaDeviceSynchronize() != cudaSuccess);
 }
 
 __global__ void await(volatile int *flag) {

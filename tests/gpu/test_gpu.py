@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="there is
 def run(*command, status=0, **variables):
     words = [str(word) for word in command]
     done = subprocess.run(words, capture_output=True, text=True, env=os.environ | variables, timeout=200)
-    print("$", *words, f"-> {done.returncode}\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
+    print("$", *words, f"-> {done.returncode}\n{done.stdout[-500:]}{done.stderr[-3000:]}")
     assert status is None or done.returncode == status
     return done
 
@@ -65,7 +65,18 @@ def record(tmp_path):
 @pytest.fixture(scope="session")
 def scenes(tmp_path_factory):
     program = tmp_path_factory.mktemp("scenes") / "scenes"
-    run("nvcc", "-g", "-lineinfo", "-arch=sm_80", "-Xcompiler", "-O0", "-o", program, HERE / "scenes.cu", "-lcuda")
+    run(
+        "nvcc",
+        "-g",
+        "-lineinfo",
+        "-arch=sm_80",
+        "-Xcompiler",
+        "-O0",
+        "-o",
+        program,
+        HERE / "scenes.cu",
+        "-lcuda",
+    )
     return program
 
 
@@ -118,7 +129,8 @@ def test_a_framework(record, name):
     tape, recorded = record(name, *command)
     assert recorded.stdout == plain.stdout
     assert_exact_on_device(tape)
-    assert errors(tape, status=0 if name == "cupy" else 3) == []
+    assert errors(tape, status=3) == []
+    assert name != "cupy" or [it["matches"] for it in replayed(tape, status=3)][:3] == [True] * 3
 
 
 @pytest.mark.parametrize("name", ["pointers", "allocators", "threads", "cooperative"])
@@ -138,7 +150,7 @@ def test_what_is_not_recorded_is_named(record, scenes, name, words):
 
 def test_a_fault_is_explained(record, scenes):
     tape, recorded = record("fault", scenes, "fault", status=3)
-    assert "CUDA_ERROR_ILLEGAL_ADDRESS" in recorded.stderr
+    assert "faulted on the device with CUDA_ERROR" in recorded.stderr
     assert "faults on the GPU" in warptape("replay", tape, "--on", "device", status=1).stderr
     assert ["places[threadIdx.x]" in line_of(it) for it in errors(tape, status=1)] == [True]
 

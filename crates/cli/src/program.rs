@@ -128,7 +128,10 @@ impl Program {
             terminal::say(&format!("{} was ended by {cause}{}", name.display(), during.unwrap_or_default()));
         }
         if !self.host.was_loaded(expected) {
-            let hint = loader::open().err().map(|fix| format!("\n{fix}")).unwrap_or_default();
+            let driver =
+                (expected == Library::Recorder).then(warptape_nvidia::Driver::open).and_then(Result::err);
+            let fixes = loader::open().err().into_iter().chain(driver.map(|fix| format!("for CUDA, {fix}")));
+            let hint: String = fixes.map(|fix| format!("\n{fix}")).collect();
             let unless = match expected {
                 Library::Recorder => {
                     "\nor its calls were out of reach: in a process that is static or setuid, has a cleared \
@@ -136,9 +139,8 @@ impl Program {
                 }
                 Library::VirtualDevice => "",
             };
-            let apis = if expected == Library::Recorder { "OpenCL" } else { "OpenCL or CUDA" };
             terminal::warn(&format!(
-                "{} never used {apis}, so warptape saw nothing{unless}{hint}",
+                "{} never used OpenCL or CUDA, so warptape saw nothing{unless}{hint}",
                 name.display()
             ));
         }

@@ -106,7 +106,8 @@ impl Recording {
             // From its cache PyOpenCL loads a device's binary, which cannot be emulated.
             program.command.env("PYOPENCL_NO_CACHE", "1");
             // CuPy would keep no PTX, and JAX would put all its arrays into one allocation of most of the GPU.
-            for (name, value) in [("CUPY_COMPILE_WITH_PTX", "1"), ("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")] {
+            for (name, value) in [("CUPY_COMPILE_WITH_PTX", "1"), ("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")]
+            {
                 program.command.env(name, std::env::var_os(name).unwrap_or(value.into()));
             }
         }

@@ -26,6 +26,9 @@ impl Error {
     /// The code's name.
     pub fn name(&self) -> String {
         match self.code.map(|code| cuda::status(self.function, code)) {
+            Some(Status::Failed { code: 714, .. }) => "CUDA_ERROR_HARDWARE_STACK_ERROR".into(),
+            Some(Status::Failed { code: 717, .. }) => "CUDA_ERROR_INVALID_ADDRESS_SPACE".into(),
+            Some(Status::Failed { code: 718, .. }) => "CUDA_ERROR_INVALID_PC".into(),
             Some(Status::Failed { name, .. }) => name.into_owned(),
             _ => "missing from this driver".into(),
         }

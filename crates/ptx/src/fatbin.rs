@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::io::Read;
 
 use crate::MAX_TEXT_BYTES;
+use crate::relining::reline;
 
 /// What the struct starts with that the runtime is given. A pointer to the fatbin lies eight bytes into it.
 pub const WRAPPER_MAGIC: u32 = 0x4662_43b1;
@@ -251,14 +252,19 @@ fn of_cubin(image: &[u8]) -> Result<String, Error> {
     let section = |index: u64| Section::read(image, table.saturating_add(index * SECTION_BYTES));
     let names = section(number(image, 62, 2)?)?;
     let names = part(image, names.offset, names.size)?;
-    for index in 0..number(image, 60, 2)? {
-        let section = section(index)?;
-        if names.get(section.name as usize..).is_some_and(|name| name.starts_with(b".nv_debug_ptx_txt\0")) {
-            // Each line ends in a zero.
-            return Ok(
-                String::from_utf8_lossy(part(image, section.offset, section.size)?).replace('\0', "\n")
-            );
+    let find = |wanted: &str| {
+        for index in 0..number(image, 60, 2)? {
+            let section = section(index)?;
+            let rest =
+                names.get(section.name as usize..).and_then(|name| name.strip_prefix(wanted.as_bytes()));
+            if rest.is_some_and(|rest| rest.starts_with(&[0])) {
+                return part(image, section.offset, section.size);
+            }
         }
-    }
-    Err(Error::NoPtx)
+        Err(Error::NoPtx)
+    };
+    // Each line ends in a zero.
+    let text = String::from_utf8_lossy(find(".nv_debug_ptx_txt")?).replace('\0', "\n");
+    let tables = find(".debug_line").ok().zip(find(".nv_debug_line_sass").ok());
+    Ok(tables.and_then(|(to_source, to_ptx)| reline(&text, to_source, to_ptx)).unwrap_or(text))
 }

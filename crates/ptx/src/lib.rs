@@ -11,6 +11,7 @@ mod lexer;
 mod lower;
 mod names;
 mod parse;
+mod relining;
 mod syntax;
 pub mod texture;
 
@@ -107,6 +108,13 @@ impl Ptx {
     /// The paths of the source files that its line information names.
     pub fn files(&self) -> Vec<&str> {
         self.unit.files.values().map(String::as_str).collect()
+    }
+
+    /// For each of a kernel's parameters, what floats it is seen to write there: `f16`, `bf16`, `f32` or `f64`.
+    pub fn stored_floats(&self, symbol: &str) -> Option<Vec<Option<&'static str>>> {
+        let &Symbol::Routine(index) = self.unit.symbols.get(symbol)? else { return None };
+        let routine = &self.unit.routines[index];
+        Some(lower::usage::Usage::stored_floats(routine, &parse::body(&self.text, routine.body?).ok()?))
     }
 
     /// A module of this one kernel, under its demangled name, and all that it can call.

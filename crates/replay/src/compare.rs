@@ -17,7 +17,7 @@ use crate::{Description, Halt, Operand, Programs, operands};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tolerance {
     /// Without it, each type has its own: about a hundred units in the last place of the scale, and for `half`
-    /// four.
+    /// four and for `bf16` two.
     pub rtol: Option<f64>,
     pub atol: f64,
 }
@@ -145,8 +145,8 @@ impl Sides<'_> {
         };
         let mut scales = vec![0f64; layout.fields.len() + 1];
         for (at, scalar, [recorded, _], changed) in numbers().filter(|number| number.1.ty.is_float()) {
-            let magnitude = number(scalar, recorded).real().abs();
-            if changed && magnitude < least_sentinel(scalar.ty) {
+            let magnitude = number(scalar, layout.half, recorded).real().abs();
+            if changed && magnitude < least_sentinel(scalar.ty, layout.half) {
                 scales[slot(at)] = scales[slot(at)].max(magnitude);
             }
         }
@@ -165,7 +165,8 @@ impl Sides<'_> {
             if recorded == replayed || !changed {
                 continue;
             }
-            let (recorded, replayed) = (number(scalar, recorded), number(scalar, replayed));
+            let (recorded, replayed) =
+                (number(scalar, layout.half, recorded), number(scalar, layout.half, replayed));
             let error = match (recorded, replayed) {
                 (Number::Integer(a), Number::Integer(b)) => a.abs_diff(b) as f64,
                 _ if recorded.real().is_nan() && replayed.real().is_nan() => continue,
@@ -175,7 +176,7 @@ impl Sides<'_> {
             };
             found.largest_error = found.largest_error.max(error);
             if scalar.ty.is_float() {
-                let rtol = tolerance.rtol.unwrap_or(default_rtol(scalar.ty));
+                let rtol = tolerance.rtol.unwrap_or(default_rtol(scalar.ty, layout.half));
                 let own = Some(recorded.real().abs()).filter(|it| it.is_finite()).unwrap_or(0.0);
                 let allowed = tolerance.atol + rtol * scales[slot(at)].max(own);
                 found.allowed = found.allowed.filter(|known| known.0 >= allowed).or(Some((allowed, rtol)));
@@ -190,8 +191,9 @@ impl Sides<'_> {
     }
 }
 
-fn default_rtol(ty: Type) -> f64 {
+fn default_rtol(ty: Type, half: Element) -> f64 {
     match ty {
+        Type::F16 if half == Element::Bf16 => 1.6e-2,
         Type::F16 => 4e-3,
         Type::F32 => 1e-5,
         _ => 1e-13,
@@ -200,16 +202,16 @@ fn default_rtol(ty: Type) -> f64 {
 
 /// Kernels write `FLT_MAX`, `1e38` or `1e30f` for a ray that hits nothing or a node that is not reached. Beside
 /// such a value, all real results would agree.
-fn least_sentinel(ty: Type) -> f64 {
+fn least_sentinel(ty: Type, half: Element) -> f64 {
     match ty {
-        Type::F16 => 65504.0,
+        Type::F16 if half == Element::F16 => 65504.0,
         _ => 1e30,
     }
 }
 
-fn number(scalar: Scalar, bits: u64) -> Number {
+fn number(scalar: Scalar, half: Element, bits: u64) -> Number {
     match scalar.ty {
-        Type::F16 => Number::Single(Element::F16.read(&bits.to_le_bytes()).height() as f32),
+        Type::F16 => Number::Single(half.read(&bits.to_le_bytes()).height() as f32),
         Type::F32 => Number::Single(f32::from_bits(bits as u32)),
         Type::F64 => Number::Double(f64::from_bits(bits)),
         ty if scalar.signed => Number::Integer(ty.signed(bits).into()),

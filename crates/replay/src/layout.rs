@@ -15,29 +15,33 @@ pub struct Layout {
     pub stride: usize,
     /// Each number in an element, in order. The bytes between them are padding.
     pub fields: Vec<(usize, Scalar)>,
+    /// What the fields of type [`Type::F16`] are: that, or `bf16`, which the IR has no type for.
+    pub half: Element,
 }
 
 pub const BYTE: Scalar = Scalar { ty: Type::I8, signed: false };
 
 impl Layout {
     pub fn of_scalar(scalar: Scalar) -> Self {
-        Self { stride: scalar.ty.bytes() as usize, fields: vec![(0, scalar)] }
+        Self { stride: scalar.ty.bytes() as usize, fields: vec![(0, scalar)], half: Element::F16 }
     }
 
-    /// A complex number is two fields, and a `bf16` its bits.
+    /// A complex number is two fields.
     pub fn of_element(element: Element) -> Self {
         let parts = if element.is_complex() { 2 } else { 1 };
         let width = element.size() / parts;
         let ty = match width {
-            _ if element.is_integer() || element == Element::Bf16 => {
-                Type::int(8 * width as u32).unwrap_or(Type::I8)
-            }
+            _ if element.is_integer() => Type::int(8 * width as u32).unwrap_or(Type::I8),
             2 => Type::F16,
             4 => Type::F32,
             _ => Type::F64,
         };
         let scalar = Scalar { ty, signed: element.name().starts_with('i') };
-        Self { stride: element.size(), fields: (0..parts).map(|part| (part * width, scalar)).collect() }
+        Self {
+            stride: element.size(),
+            fields: (0..parts).map(|part| (part * width, scalar)).collect(),
+            half: if element == Element::Bf16 { element } else { Element::F16 },
+        }
     }
 
     /// The type of all its numbers, if they have one.
@@ -50,7 +54,7 @@ impl Layout {
             Type::I16 => either(I16, U16),
             Type::I32 => either(I32, U32),
             Type::I64 | Type::Ptr => either(I64, U64),
-            Type::F16 => F16,
+            Type::F16 => self.half,
             Type::F32 => F32,
             Type::F64 => F64,
         })
@@ -68,7 +72,11 @@ impl Layout {
             let var =
                 vars.find(|var| var.param == Some(index as u32 + 1) && var.scope.is_some_and(in_kernel))?;
             let Shape::Pointer { to: Some(to), .. } = debug.types[var.ty?].shape else { return None };
-            let mut layout = Self { stride: usize::try_from(debug.types[to].size).ok()?, fields: Vec::new() };
+            let mut layout = Self {
+                stride: usize::try_from(debug.types[to].size).ok()?,
+                fields: Vec::new(),
+                half: Element::F16,
+            };
             layout.add(debug, to, 0, MAX_DEPTH, &mut (4 * MAX_FIELDS))?;
             // The members of a union overlap.
             let bounds = layout.fields.iter().flat_map(|&(at, scalar)| [at, at + scalar.ty.bytes() as usize]);

@@ -9,7 +9,7 @@ use warptape_tape::{Argument, Code, Content, Memory, Shape, Tape, View, cuda};
 
 use crate::effects::Use;
 use crate::layout::Layout;
-use crate::{Halt, Programs};
+use crate::{Halt, Programs, find_kernel};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Operand {
@@ -181,6 +181,14 @@ impl Programs<'_> {
             layout_of(effects.as_ref().and_then(|it| it.params.get(position)).filter(|used| used.written));
         let layout =
             stored.filter(|stored| is_float(stored) && !layout.as_ref().is_some_and(is_float)).or(layout);
+        let seen = || {
+            let ptx = self.ptx(&code).ok()??;
+            (*ptx.stored_floats(&find_kernel(&ptx, &code.kernel)?.symbol)?.get(position)?)?.parse().ok()
+        };
+        // Only a struct's declaration knows better.
+        let is_struct = layout.as_ref().is_some_and(|layout| layout.element().is_none());
+        let is_same = |seen: &Element| layout.as_ref().and_then(Layout::element) == Some(*seen);
+        let layout = seen().filter(|seen| !is_struct && !is_same(seen)).map(Layout::of_element).or(layout);
         let in_source = kernel.and_then(|kernel| kernel.params.get(position));
         let name = param.map(|param| param.name.clone()).or(in_source.map(|param| param.name.clone()));
         Ok(Description {

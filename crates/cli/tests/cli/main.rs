@@ -7,6 +7,7 @@ mod data;
 mod faults;
 mod features;
 mod gdb;
+mod gpu;
 mod installation;
 mod libraries;
 mod model;

@@ -153,7 +153,11 @@ impl Wrappers {
     /// wrappers can be macros, or be stripped or optimised away.
     fn through(&self, frame: &Frame, called: Option<&str>) -> Option<Target> {
         let statement = Statement::at(frame)?;
-        let wrapper = called.and_then(|name| self.find(name)).or_else(|| {
+        // On a real GPU the driver's function is listed, where the source has the runtime's.
+        let is_named = |wrapper: &&Wrapper| {
+            !wrapper.name.starts_with("cuMem") || statement.calls().any(|(name, _)| wrapper.is_called(name))
+        };
+        let wrapper = called.and_then(|name| self.find(name)).filter(is_named).or_else(|| {
             let explained =
                 statement.calls().any(|(name, _)| called.is_some_and(|called| same(name, called)));
             statement.calls().find_map(|(name, _)| self.find(name)).filter(|_| !explained)

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod call;
 mod depot;
+mod formats;
 mod function;
 mod locals;
 mod memory;
@@ -16,7 +17,7 @@ mod sites;
 mod source_types;
 mod special;
 mod sync;
-mod usage;
+pub mod usage;
 
 use std::sync::Arc;
 

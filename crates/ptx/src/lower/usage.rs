@@ -6,6 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use warptape_ir::{Element, Scalar, Type};
 
+use super::formats::{Format, Formats};
 use crate::syntax::{DataType, Instruction, Operand, Routine, StateSpace, Statement};
 
 /// What the address in a register was computed from.
@@ -50,6 +51,29 @@ impl<'s> Usage<'s> {
         }
         instructions().for_each(|instruction| usage.follow(routine, instruction));
         usage
+    }
+
+    /// For each parameter, the format of the floats that are written through it, unless something else is too.
+    pub fn stored_floats(routine: &Routine, body: &'s [Statement<'s>]) -> Vec<Option<Format>> {
+        let (mut usage, mut formats, mut stored) =
+            (Self::default(), Formats::default(), FxHashMap::default());
+        for statement in body {
+            let Statement::Instruction(instruction) = statement else { continue };
+            let at = instruction.operands.iter().find(|operand| matches!(operand, Operand::Address(_)));
+            if let (Some(format), Some(name)) =
+                (formats.follow(instruction), at.and_then(|at| usage.origin(at)?.name))
+            {
+                stored
+                    .entry(name)
+                    .and_modify(|old| *old = if *old == format { format } else { "" })
+                    .or_insert(format);
+            }
+            usage.follow(routine, instruction);
+        }
+        let params = routine.signature.params.iter();
+        params
+            .map(|param| stored.get(param.name.as_str()).copied().filter(|format| !format.is_empty()))
+            .collect()
     }
 
     pub fn is_pointer(&self, param: &str) -> bool {

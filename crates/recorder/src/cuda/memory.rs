@@ -40,14 +40,26 @@ fn create(visit: &Visit, new: Allocation, backing: Backing) {
 /// Takes in memory that no call of the program's has made, unless it is known.
 pub fn discover(visit: &Visit, new: Allocation, backing: Backing) -> Allocation {
     let mut objects = objects();
-    objects.space.find(new.address).filter(|known| known.end() >= new.end()).unwrap_or_else(|| {
-        let new = Allocation { id: number(visit), context: Some(visit.context), ..new };
-        let function = if backing == Backing::Foreign { "__cudaForeignMemory" } else { "__cudaRegisterVar" };
-        let (op, created) = creation(new.id, &new, backing);
-        visit.list_implicit(function, op, created);
-        objects.space.insert(new);
-        new
-    })
+    let known = objects.space.find(new.address).filter(|known| known.end() >= new.end());
+    let id = match (known, backing) {
+        // The runtime finds a variable's address unseen, so a copy to it can come before its name.
+        (Some(known), Backing::Variable { name }) if known.kind != new.kind && known.size == new.size => {
+            visit.list_implicit("__cudaRegisterVar", Op::Label { buffer: known.id, text: name }, None);
+            known.id
+        }
+        (Some(known), _) => return known,
+        (None, backing) => {
+            let function =
+                if backing == Backing::Foreign { "__cudaForeignMemory" } else { "__cudaRegisterVar" };
+            let id = number(visit);
+            let (op, created) = creation(id, &new, backing);
+            visit.list_implicit(function, op, created);
+            id
+        }
+    };
+    let new = Allocation { id, context: Some(visit.context), ..new };
+    objects.space.insert(new);
+    new
 }
 
 /// The allocation at an address. The driver knows of some that we do not: other processes' and other APIs'.

@@ -30,9 +30,16 @@ pub fn module_of(code: &Code) -> Option<&cuda::Module> {
 pub fn text_of(tape: &Tape, module: &cuda::Module) -> Result<Vec<u8>, Halt> {
     match (module.ptx, module.image) {
         (Some(ptx), _) => Ok(tape.read(ptx)?),
-        (None, Some(image)) => fatbin::ptx_of(&tape.read(image)?)
-            .map(String::into_bytes)
-            .map_err(|error| Halt::Unsupported(format!("cannot emulate this kernel: {error}"))),
+        (None, Some(image)) => fatbin::ptx_of(&tape.read(image)?).map(String::into_bytes).map_err(|error| {
+            Halt::Unsupported(match error {
+                fatbin::Error::NoPtx => {
+                    "cannot emulate a kernel that has machine code but no PTX; replay it with --on device, \
+                    or if it is yours, build it with `-arch=sm_75` or -lineinfo, and without -rdc"
+                        .into()
+                }
+                broken => format!("cannot emulate this kernel: {broken}"),
+            })
+        }),
         (None, None) => {
             Err(Halt::Unsupported("cannot emulate a kernel whose module was not recorded".into()))
         }

@@ -33,7 +33,7 @@ pub struct Replay {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     repeat: Option<u32>,
     /// Floats may differ by this part of the largest magnitude written; 0 asks for equal bits [default: 1e-5
-    /// for float, 1e-13 for double, 4e-3 for half]
+    /// for float, 1e-13 for double, 4e-3 for half, 1.6e-2 for bf16]
     #[arg(long, value_name = "R", value_parser = parse_tolerance)]
     rtol: Option<f64>,
     /// Floats may also differ by this much

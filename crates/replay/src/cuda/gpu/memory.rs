@@ -18,9 +18,6 @@ const PAGE: u64 = 2 << 20;
 /// The driver takes addresses from the system in pieces of this size.
 const CHUNK: u64 = 32 << 20;
 
-/// Ranges that nothing else in this process can be given, with whether each really is held.
-pub struct Held(Vec<(Range<u64>, bool)>);
-
 /// The recorded ranges, and where the driver has reserved each, if it could.
 pub struct Addresses(Vec<(Range<u64>, Option<u64>)>);
 
@@ -45,31 +42,22 @@ fn cover(ranges: impl Iterator<Item = Range<u64>>, unit: u64) -> Vec<Range<u64>>
 }
 
 impl Addresses {
-    /// Call it before the driver starts, since that takes many gigabytes of addresses at random.
-    pub fn hold(catalog: &Catalog, only: Option<u64>) -> Result<Held, Halt> {
+    /// The driver grants a wish unless this process has something there, which is a matter of chance.
+    pub fn reserve(driver: &Driver, catalog: &Catalog, only: Option<u64>) -> Result<Self, Halt> {
         let mut ranges = Vec::new();
         for id in catalog.kept().filter(|id| only.is_none_or(|only| only == id.0)) {
             let memory = catalog.launch(id)?.and_then(|listed| listed.memory.ok());
             let regions = memory.iter().flat_map(|memory| &memory.inputs.regions);
             ranges = cover(ranges.into_iter().chain(regions.filter_map(range_of)), CHUNK);
         }
-        let hold = |range: Range<u64>| {
-            let flags =
-                libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED_NOREPLACE;
-            // SAFETY: it replaces no mapping.
-            let at = unsafe {
-                libc::mmap(
-                    range.start as _,
-                    (range.end - range.start) as usize,
-                    libc::PROT_NONE,
-                    flags,
-                    -1,
-                    0,
-                )
-            };
-            (range.clone(), at as u64 == range.start)
+        let reserve = |range: Range<u64>| {
+            let (size, mut at) = (range.end - range.start, 0);
+            // SAFETY: it takes no handle.
+            let mut ask =
+                |wanted| unsafe { driver.cuMemAddressReserve(&mut at, size, 0, wanted, 0) }.map(|()| at);
+            (range.clone(), ask(range.start).or_else(|_| ask(0)).ok())
         };
-        Ok(Held(ranges.into_iter().map(hold).collect()))
+        Ok(Self(ranges.into_iter().map(reserve).collect()))
     }
 
     pub fn are_moved(&self) -> bool {
@@ -85,22 +73,6 @@ impl Addresses {
         found.ok_or_else(|| {
             Halt::Unsupported(format!("the GPU has no addresses for the memory at {address:#x}"))
         })
-    }
-}
-
-impl Held {
-    pub fn reserve(self, driver: &Driver) -> Addresses {
-        let reserve = |(range, is_held): (Range<u64>, bool)| {
-            let (size, mut at) = (range.end - range.start, 0);
-            // SAFETY: the mapping is our own and unused, and the driver takes the address as a wish.
-            unsafe {
-                is_held.then(|| libc::munmap(range.start as _, size as usize));
-                let mut ask = |wanted| driver.cuMemAddressReserve(&mut at, size, 0, wanted, 0).map(|()| at);
-                let at = ask(range.start).or_else(|_| ask(0)).ok();
-                (range, at)
-            }
-        };
-        Addresses(self.0.into_iter().map(reserve).collect())
     }
 }
 

@@ -49,7 +49,6 @@ impl Gpu {
         choice: Option<&str>,
         recorded: &str,
     ) -> Result<Self, Halt> {
-        let wanted = Addresses::hold(catalog, only)?;
         let driver = Driver::open().map_err(Halt::Unsupported)?;
         let all: Vec<_> = driver.devices().map_err(Halt::Unsupported)?.into_iter().zip(0..).collect();
         let (name, number) = choose(&all, choice, recorded)?;
@@ -61,7 +60,7 @@ impl Gpu {
                 .and_then(|()| events.iter_mut().try_for_each(|event| driver.cuEventCreate(event, 0)))
         };
         start.map_err(|error| Halt::Unsupported(format!("{name} cannot be used ({error})")))?;
-        let addresses = wanted.reserve(&driver);
+        let addresses = Addresses::reserve(&driver, catalog, only)?;
         Ok(Self { driver, number, name, addresses, modules: HashMap::new(), events, faulted: None })
     }
 

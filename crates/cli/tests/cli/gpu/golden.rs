@@ -1,0 +1,66 @@
+//! The tapes in `tests/tapes/h200`, which `tests/gpu` recorded.
+
+use std::process::Command;
+
+use crate::sandbox::{Expect, Sandbox, root};
+
+/// Each has one launch of a Triton kernel, or a scene of a compiled program.
+const CORRECT: &str = "softmax layer_norm scan sort dropout pointers allocators threads cooperative";
+
+fn on_tape(sandbox: &Sandbox, words: &str, name: &str) -> Command {
+    let mut command = sandbox.warptape(&words.split(' ').collect::<Vec<_>>());
+    command.arg(root().join(format!("tests/tapes/h200/{name}.tape")));
+    command
+}
+
+#[test]
+fn the_emulator_gets_the_gpus_results_and_finds_nothing() {
+    let sandbox = Sandbox::new();
+    for name in CORRECT.split(' ') {
+        on_tape(&sandbox, "replay", name).exits(0).says("matching");
+        let found = on_tape(&sandbox, "check", name).exits(0).stderr;
+        assert!(!found.contains("warning"), "{name}: {found}");
+    }
+}
+
+#[test]
+fn planted_bugs_are_found_at_their_lines() {
+    let sandbox = Sandbox::new();
+    let found = |name| {
+        on_tape(&sandbox, "check --report report.json", name).exits(1);
+        let findings = sandbox.report()["findings"].as_array().unwrap().clone();
+        assert!(!findings.is_empty());
+        findings.into_iter().filter(|finding| finding["severity"] == "error")
+    };
+    for (name, kind, file) in [
+        ("overrun", "out-of-bounds", "kernels.py"),
+        ("race", "race", "kernels.py"),
+        ("fault", "out-of-bounds", "scenes.cu"),
+    ] {
+        for finding in found(name) {
+            assert!(
+                finding["kind"] == kind && finding["location"]["file"].as_str().unwrap().ends_with(file),
+                "{finding}"
+            );
+        }
+    }
+    on_tape(&sandbox, "check", "overrun").exits(1).says("has 600 elements").says("# The mask is missing.");
+    on_tape(&sandbox, "check", "race").exits(1).says("so_far = tl.load").says("it is not atomic");
+    on_tape(&sandbox, "check", "fault").exits(1).says("values[places[threadIdx.x]] = 1");
+}
+
+#[test]
+fn buffers_have_the_sources_names() {
+    let listed = on_tape(&Sandbox::new(), "info", "pointers").arg("buffers").exits(0).stdout;
+    assert!(["head", "weights", "calls"].iter().all(|name| listed.contains(name)), "{listed}");
+}
+
+#[test]
+fn floats_keep_their_type_on_the_way_through_shared_memory() {
+    for (name, element) in
+        [("layer_norm", "f32"), ("matmul_mma", "f16"), ("matmul_bf16", "bf16"), ("scan", "i32")]
+    {
+        let shown = on_tape(&Sandbox::new(), "print --launch 1 --buffer param_0", name).exits(0);
+        assert!([shown.stdout, shown.stderr].concat().contains(&format!(" {element}")), "{name}");
+    }
+}
