@@ -12,16 +12,18 @@ import pytest
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 WARPTAPE = Path(os.environ.get("WARPTAPE", ROOT / "target/release/warptape")).resolve()
-TRITON = "softmax layer_norm scan sort dropout attention".split()
+TRITON = ["softmax", "layer_norm", "scan", "sort", "dropout", "attention"]
 TRITON += [f"matmul_{kind}" for kind in ["mma", "wgmma", "bf16", "tf32", "fp8", "tma"]]
-SMALL = "--layers 1 --width 64 --words 96 --batch 2 --length 32 --steps 1 --compile --deterministic".split()
+SMALL = ["--layers=1", "--width=64", "--words=96", "--batch=2", "--length=32", "--steps=1", "--compile"]
 
 pytestmark = pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="there is no NVIDIA GPU")
 
 
 def run(*command, status=0, **variables):
     words = [str(word) for word in command]
-    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | variables, timeout=200)
+    done = subprocess.run(
+        words, capture_output=True, text=True, env=os.environ | variables, timeout=200, check=False
+    )
     print("$", *words, f"-> {done.returncode}\n{done.stdout[-500:]}{done.stderr[-3000:]}")
     assert status is None or done.returncode == status
     return done
@@ -81,7 +83,7 @@ def scenes(tmp_path_factory):
 
 
 def test_a_compiled_training_step(record):
-    command = [sys.executable, ROOT / "bench/transformer.py", *SMALL]
+    command = [sys.executable, ROOT / "bench/transformer.py", *SMALL, "--deterministic"]
     settings = {"CUBLAS_WORKSPACE_CONFIG": ":4096:8", "TORCHINDUCTOR_COMPILE_THREADS": "4"}
     plain = run(*command, **settings)
     tape, recorded = record("transformer", *command, **settings)

@@ -13,6 +13,7 @@ use crate::syntax::Declaration;
 
 /// How far past the start of a kernel's first line its parameters are looked for.
 const MAX_HEAD_BYTES: usize = 8 << 10;
+const MAX_HEAD_LINES: usize = 256;
 
 /// A type and a name, as the source writes them.
 #[derive(Default)]
@@ -57,6 +58,18 @@ fn written(text: &str, name: &str) -> Option<Vec<Written>> {
     Some(split_list(list).into_iter().map(describe).collect())
 }
 
+/// Triton adds two pointers to scratch memory. It also drops an argument that is 1 or None, and the names then
+/// do not fit.
+fn written_for_triton(text: &str, name: &str) -> Option<Vec<Written>> {
+    let head = format!("def {name}(");
+    let (_, rest) = text.split_once(&head).filter(|(_, rest)| !rest.contains(&head))?;
+    let lines = rest.lines().take(MAX_HEAD_LINES).flat_map(|line| line.split('#').next());
+    let list = lines.collect::<Vec<_>>().join(" ");
+    let items = split_list(&list).into_iter().filter(|item| !item.contains("constexpr"));
+    let names = items.flat_map(|item| item.split(|c| !is_word(c)).next()).chain(["", ""]);
+    Some(names.map(|name| Written { ty: String::new(), name: name.into() }).collect())
+}
+
 /// A type without its qualifiers, and with no space before a star.
 fn bare(ty: &str) -> String {
     let qualifiers = ["const", "volatile", "restrict", "__restrict", "__restrict__", "__grid_constant__"];
@@ -95,10 +108,15 @@ fn element_named(name: &str) -> Option<Element> {
 
 impl<'s> Lowerer<'s, '_> {
     fn written_params(&self) -> Option<Vec<Written>> {
+        if let Some(python) = self.linker.sites.python() {
+            let params = &self.routine.signature.params;
+            let is_plain = params.iter().all(Declaration::is_scalar)
+                && params.iter().rev().take(2).all(|it| it.is_pointer);
+            return written_for_triton(&python, &self.routine.symbol).filter(|_| is_plain);
+        }
         let Position { file, line, .. } = self.lines.current.position?;
         let file = &self.linker.sites.debug.files[file];
-        // Triton drops and adds parameters.
-        let text = file.text.as_deref().filter(|_| !file.name.ends_with(".py"))?;
+        let text = file.text.as_deref()?;
         let start: usize = text.split_inclusive('\n').take(line as usize - 1).map(str::len).sum();
         written(&text[start..], &self.code.function.name)
     }

@@ -107,6 +107,11 @@ impl<'a> Sites<'a> {
         }
     }
 
+    /// The text of the kernel's own file, if that is Python.
+    pub fn python(&self) -> Option<Arc<str>> {
+        (self.sources)(self.ptx.unit.files.get(&1).filter(|path| path.ends_with(".py"))?)
+    }
+
     pub fn in_listing(&self, At { line, column }: At) -> Position {
         Position { file: self.listing, line, column }
     }

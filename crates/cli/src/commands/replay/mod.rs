@@ -105,9 +105,6 @@ impl Replay {
         let first = self.selection.launch.or(catalog.kept().next().map(|id| id.0));
         let memory =
             first.map(|number| file.launch(catalog, number)).transpose()?.and_then(|it| it.memory.ok());
-        if memory.as_ref().is_some_and(|memory| memory.cuda.is_some()) {
-            return Err(Failure::incomplete("cannot replay CUDA on a device; the emulator can run it"));
-        }
         let recorded =
             memory.as_ref().and_then(|memory| catalog.device(memory.inputs.device)).map_or("", |it| &it.name);
         let choice = self.device.as_deref();
