@@ -74,7 +74,7 @@ fn a_launch_keeps_what_it_can_reach_and_replays_anywhere() {
     // The variable, the pointer and the values.
     assert_eq!(sizes, [4, 8, 32]);
     machine.warptape("replay one.tape --on device").exits(0);
-    machine.warptape("check t.tape").exits(0).says("blocks of 2000 threads");
+    machine.warptape("check t.tape").exits(1).says("blocks of 2000 threads");
 }
 
 #[test]
