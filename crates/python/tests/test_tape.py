@@ -108,6 +108,23 @@ def test_the_command_merges_shards_and_only_all_of_one_check(tape, report, tmp_p
     assert "no shard 4 of 3" in command("check", tape.path, "--shard", "4/3", status=2)
 
 
+def test_a_tape_that_ends_early_never_passes(tmp_path):
+    record = [
+        "record",
+        "--max-size=4K",
+        "-o",
+        tmp_path / "a.tape",
+        "--",
+        sys.executable,
+        HERE / "pipeline.py",
+    ]
+    python("-m", "warptape", *record, status=3)
+    tape = warptape.open(tmp_path / "a.tape")
+    assert "after the tape's end" in tape.replay()[-1].reason
+    report = tape.check(checks="none")
+    assert not report.ok and "size limit" in report.notices[0]
+
+
 def test_bad_input_raises_what_is_at_fault(tape, tmp_path):
     (tmp_path / "cut.tape").write_bytes(tape.path.read_bytes()[:-9])
     with pytest.raises(warptape.FileError, match="cut.tape: the tape is cut short"):

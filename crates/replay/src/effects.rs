@@ -11,7 +11,7 @@ use warptape_ir::*;
 pub struct Effects {
     pub params: Vec<Use>,
     pub variables: Vec<(Arc<str>, Use)>,
-    /// Through pointers that were loaded, or whose origin is lost.
+    /// Through pointers that were loaded or whose origin is lost, and by instructions that we do not know.
     pub elsewhere: Use,
     /// Whether it has values or memory of its own that start undefined.
     pub makes_undefined: bool,
@@ -109,6 +109,7 @@ impl Effects {
         // Accesses of one kind share a walk, which keeps the time linear.
         let mut kinds: Vec<(Touch, Vec<Value>)> = Vec::new();
         for inst in insts() {
+            effects.elsewhere.written |= matches!(inst.op, Op::Unsupported(_));
             for touch in touches(function, &makers, inst) {
                 match kinds.iter_mut().find(|kind| kind.0 == touch) {
                     Some(kind) => kind.1.push(inst.args[1]),

@@ -104,7 +104,8 @@ impl Tape {
     }
 
     /// Runs every launch again on the emulator, and compares its results with the recorded ones. Launches that
-    /// the recording's filters left out have no verdict.
+    /// the recording's filters left out have no verdict. If the tape ended before its program, one that is not
+    /// compared stands for the rest.
     pub fn replay(&self, options: &Options) -> Result<Vec<Verdict>> {
         self.replay_some(None, options)
     }
@@ -139,6 +140,13 @@ impl Tape {
             });
             let Some((_, inner)) = next.map_err(|halt| self.error(halt))? else { break };
             verdicts.push(Verdict { inner, printed: runner.printed.take() });
+        }
+        if let Some(gap) = selection.shortfall() {
+            let launch = catalog.launches().next_back().map_or(1, |last| last.0.saturating_add(1));
+            let (kernel, edited, times) = Default::default();
+            let inner =
+                warptape_session::Verdict { launch, kernel, edited, comparison: Err(gap.message), times };
+            verdicts.push(Verdict { inner, printed: Vec::new() });
         }
         Ok(verdicts)
     }

@@ -91,6 +91,12 @@ class Memory(Mapping[str | int, NDArray[Any]]):
                 return self._array(entry, entry.operand.pointer)
         raise IndexError(f"argument {position} of launch {self._launch.number} is no buffer")
 
+    def __contains__(self, key: object) -> bool:
+        try:
+            return bool(self._find(key))
+        except KeyError:
+            return False
+
     def __iter__(self) -> Iterator[str | int]:
         keys: list[str | int] = [it.operand.name or it.operand.buffer for it in self._entries]
         return iter(dict.fromkeys(keys))

@@ -101,3 +101,36 @@ fn keep<T>(all: &mut Vec<T>, kept: &[bool]) {
     let mut kept = kept.iter();
     all.retain(|_| kept.next() == Some(&true));
 }
+
+#[cfg(test)]
+mod tests {
+    use warptape_calls::BufferId;
+    use warptape_tape::{About, Content, Inputs, cuda};
+
+    use super::*;
+    use crate::Halt;
+
+    #[test]
+    fn only_what_pointers_lead_to_is_kept() {
+        let address = |index: u64| (index + 1) << 32;
+        // 4 points into 1, and 1 just before 3 from an odd word. 2 points to 4, and 5 is the heap.
+        let words = [[0, 0], [address(3) - 4, 0], [address(4), 0], [0, 0], [0, address(1) + 9], [0, 0]];
+        let mut regions = Vec::new();
+        let tape = Tape::in_memory(About::default(), |out| -> Result<(), Halt> {
+            for (index, words) in (0..).zip(words) {
+                let bytes = [&[0; 4][..], &words[0].to_le_bytes(), &words[1].to_le_bytes()].concat();
+                let (buffer, shape) = (BufferId(index), Shape::Addressed { address: address(index) });
+                regions.push(Region { buffer, offset: 0, shape, before: out.store(&bytes)?, defined: None });
+            }
+            Ok(())
+        });
+        let cuda =
+            cuda::Launch { parameters: address(4).to_le_bytes().into(), heap: Some(5), ..Default::default() };
+        let after = Ok(regions.iter().map(|region| region.before).collect());
+        let (launch, device) = Default::default();
+        let inputs = Inputs { launch, device, code: Content::default(), args: Vec::new(), regions };
+        let kept = reachable(&tape.unwrap(), &Memory { inputs, cuda: Some(Box::new(cuda)), after }).unwrap();
+        assert_eq!(Vec::from_iter(kept.inputs.regions.iter().map(|region| region.buffer.0)), [1, 3, 4, 5]);
+        assert_eq!((kept.cuda.unwrap().heap, kept.after.unwrap().len()), (Some(3), 4));
+    }
+}
