@@ -99,6 +99,12 @@ def test_ptx_runs_and_is_saved(tmp_path, format):
     assert "built, and not recorded" in good.replay().reason
 
 
+def test_ptx_refuses_doubles_for_floats():
+    floats = SHIFT.replace("shiftPii", "shiftPfi")
+    with pytest.raises(UsageError, match="points to float32, and its array is of float64"):
+        Launch.ptx(floats, "shift", [np.zeros(4), 0], 1, 4)
+
+
 def test_ctrl_c_stops_an_endless_kernel():
     source = "kernel void k(global volatile uint *x) { for (;;) x[0]++; }"
     launch = Launch.opencl(source, "k", [np.zeros(1, np.uint32)], 1)

@@ -182,7 +182,7 @@ class Launch:
         cuda = natural("the size of shared memory", shared), cooperative
         launch = Launch(_native.build((source, kernel, ""), arguments, *shape, cuda), layouts=layouts)
         # PTX's types are partly guesses, so only the commonest slip is refused: NumPy's default float.
-        return launch._checked(lambda given, declared: (given, declared) != (np.float64, np.float32))
+        return launch._checked(lambda given, declared: (given.str, declared.str) != ("<f8", "<f4"))
 
     def _checked(self, fits: Callable[[np.dtype[Any], np.dtype[Any]], bool]) -> "Launch":
         for entry in self._entries:
