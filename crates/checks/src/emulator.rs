@@ -27,7 +27,10 @@ pub struct Emulator {
     options: Options,
     warm_up: Duration,
     kernels: Kernels,
+    keeps: Option<Keeps>,
 }
+
+type Keeps = Box<dyn Fn(&[Finding], u64) -> bool + Send + Sync>;
 
 impl Emulator {
     pub fn new(mut options: Options) -> Self {
@@ -35,7 +38,13 @@ impl Emulator {
             options.threads = std::thread::available_parallelism().map_or(1, usize::from);
         }
         options.threads = options.threads.min(MAX_THREADS);
-        Self { options, warm_up: WARM_UP, kernels: Kernels::default() }
+        Self { options, warm_up: WARM_UP, kernels: Kernels::default(), keeps: None }
+    }
+
+    /// Gives [`Outcome::inputs`] where `wanted` holds for a launch's findings and the size of its memory, and the
+    /// checks have kept what it overwrote.
+    pub fn keeping(self, wanted: impl Fn(&[Finding], u64) -> bool + Send + Sync + 'static) -> Self {
+        Self { keeps: Some(Box::new(wanted)), ..self }
     }
 
     /// Uses all its threads even for the shortest launch. That is slower, and changes no result.
@@ -62,6 +71,16 @@ impl Emulator {
 
     /// With `traces`, it also gives [`Outcome::touched`].
     pub fn run_tracing(&self, state: &mut LaunchState, control: &Control, traces: bool) -> Outcome {
+        let mut rewind = None;
+        let mut outcome = self.check(state, control, traces, &mut rewind);
+        let bytes = || state.memory.iter().map(|allocation| allocation.bytes.len() as u64).sum();
+        let rewind = rewind.filter(|_| self.keeps.as_ref().is_some_and(|wanted| wanted(&outcome.findings, bytes())));
+        outcome.inputs = rewind.map(|rewind| inputs(&state.memory, &rewind));
+        outcome
+    }
+
+    /// `kept` gets what the launch overwrote, if that was kept.
+    fn check(&self, state: &mut LaunchState, control: &Control, traces: bool, kept: &mut Option<Rewind>) -> Outcome {
         let Options { checks, threads, seed } = self.options;
         let (kernel, Control { interrupt, groups_done }) = (self.kernels.get(&state.launch), control);
         let pace = Pace { threads, warm_up: self.warm_up, interrupt, groups_done };
@@ -93,7 +112,7 @@ impl Emulator {
         let wants_wraps = checks.has(Check::Overflow)
             || checks.has(Check::Memory) && run.log().events.iter().any(is_astray);
         let rehearses = wants_wraps || checks.has(Check::Nan) || checks.has(Check::Order);
-        let rewind = (setup.rewinds || setup.screens).then_some(&rewind);
+        let rewind = (setup.rewinds || setup.screens).then(|| &*kept.insert(rewind));
         let mut stage = (rehearses && !matches!(stop, Stop::Interrupted(_)))
             .then(|| Stage::new(&scene, &kernel, memory, rewind, (seed, pace)));
         let wraps = stage.as_mut().filter(|_| wants_wraps).map(Wraps::find).transpose();
@@ -207,6 +226,21 @@ impl Emulator {
         }
         outcome
     }
+}
+
+/// A copy of memory as it was before a launch.
+fn inputs(memory: &[Allocation], rewind: &Rewind) -> Vec<Allocation<'static>> {
+    let copy = |allocation: &Allocation| {
+        let mut copy = Allocation { address: allocation.address, ..Allocation::owned(allocation.bytes.to_vec()) };
+        *copy.defined = (*allocation.defined).clone();
+        // What has become wholly defined has no bits to put the old ones back in.
+        copy.defined.bits_mut();
+        copy
+    };
+    let mut inputs: Vec<_> = memory.iter().map(copy).collect();
+    rewind.restore(&mut inputs);
+    inputs.iter_mut().for_each(|allocation| allocation.defined.compact());
+    inputs
 }
 
 /// The run whose results the user gets.

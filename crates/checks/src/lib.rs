@@ -40,8 +40,10 @@ pub struct Control {
 }
 
 /// What came of a launch. The caller fills in launch numbers.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Outcome {
+    /// The memory that the launch started from, if [`Emulator::keeping`] has asked for it.
+    pub inputs: Option<Vec<warptape_launch::Allocation<'static>>>,
     pub findings: Vec<Finding>,
     /// If there are any, the launch did not run to its end or was not fully checked.
     pub unsupported: Vec<Unsupported>,

@@ -109,9 +109,13 @@ pub struct Reporter {
 }
 
 impl Reporter {
+    pub fn suppress(&self, report: &mut Report) {
+        report.suppress(&self.suppressions);
+    }
+
     /// Applies the suppressions, and writes the report's files.
     pub fn file(&self, report: &mut Report) -> Vec<Failure> {
-        report.suppress(&self.suppressions);
+        self.suppress(report);
         let written = self.files.iter().map(|(path, render)| write(path, &render(report), is_stream(path)));
         let appended = self.generated.iter().map(|path| append_rules(path, report));
         written.chain(appended).filter_map(Result::err).collect()

@@ -66,7 +66,7 @@ pub fn install(library: Library) -> Result<Installed, InstallError> {
     let file = format!("libwarptape-{name}-{hash:016x}.so");
     let mut failures = String::new();
     let mut failed = |directory: &Path, error| failures += &format!("\n  {}: {error}", directory.display());
-    if let Some(cache) = cache_directory() {
+    if let Some(cache) = cache_directory().map(|cache| cache.join("lib")) {
         match place(&cache, &file, bytes) {
             Ok(path) => return Ok(Installed { path, _temporary: None }),
             Err(error) => failed(&cache, error),
@@ -100,10 +100,11 @@ pub fn private_directory(parent: &Path) -> io::Result<TempDir> {
     builder.prefix("warptape-").permissions(Permissions::from_mode(0o700)).tempdir_in(path::absolute(parent)?)
 }
 
-fn cache_directory() -> Option<PathBuf> {
+/// warptape's part of the user's cache, which need not exist.
+pub fn cache_directory() -> Option<PathBuf> {
     let absolute = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
-    Some(cache.join("warptape/lib"))
+    Some(cache.join("warptape"))
 }
 
 fn place(directory: &Path, file: &str, bytes: &[u8]) -> io::Result<PathBuf> {

@@ -67,6 +67,11 @@ impl Relay {
         }
     }
 
+    /// Whether no process has sent it yet.
+    pub fn is_new(&self, finding: &Finding) -> bool {
+        self.counters.find(finding_fingerprint(finding)).is_none()
+    }
+
     /// Repeats, which differ only in their launch, are dropped.
     pub fn unsupported(&self, gap: &Unsupported) {
         let identity = (1u8, &gap.message, &gap.kernel, &gap.location);

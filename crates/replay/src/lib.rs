@@ -14,6 +14,7 @@ mod extract;
 mod history;
 mod layout;
 mod operands;
+mod snapshot;
 mod solo;
 mod undefined;
 
@@ -32,6 +33,7 @@ pub use emulate::{geometry, launch_state, settle};
 pub use extract::extract;
 pub use history::{History, each_launch};
 pub use operands::{Description, Operand, Role, operands, scalar_element};
+pub use snapshot::snapshot;
 pub use solo::{Provenance, Solo};
 
 /// Why a launch was not run, by whose fault it is.

@@ -10,6 +10,14 @@ use warptape_calls::Hooks;
 /// The name of the relay's section that holds a [`Config`].
 pub const SECTION: &str = "recorder";
 
+/// The name of the relay's section that holds how many bytes of faulty launches a process may save.
+pub const SAVE_SECTION: &str = "saving";
+
+/// In the relay's directory: a faulty launch, as a tape of its own.
+pub fn saved_launch(number: u64) -> String {
+    format!("launch-{number}.tape")
+}
+
 /// In the relay's directory: the page that a tape's writers share.
 pub const CONTROL_FILE: &str = "tape-control";
 

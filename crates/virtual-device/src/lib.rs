@@ -7,6 +7,7 @@
 
 mod cuda;
 mod host;
+mod keeping;
 mod memory;
 mod opencl;
 mod pool;

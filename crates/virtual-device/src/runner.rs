@@ -11,7 +11,7 @@ use warptape_launch::{Arg, BufferAccess, LaunchState};
 use warptape_relay::fork::PerProcess;
 use warptape_relay::{Library, Relay, Running, Settings};
 
-use crate::host;
+use crate::{host, keeping};
 
 /// Below a main thread's 8 MiB, so that the usual launch does not pay for a new stack.
 pub const EMULATOR_STACK: usize = 4 << 20;
@@ -37,7 +37,7 @@ pub fn get() -> &'static Runner {
         let relay = Relay::get().inspect(|relay| relay.loaded(Library::VirtualDevice));
         let settings = relay.map(Relay::settings).unwrap_or_default();
         let options = Options { checks: settings.checks, threads: settings.threads, seed: settings.seed };
-        Runner { relay, settings, emulator: host::isolated(EMULATOR_STACK, || Emulator::new(options)) }
+        Runner { relay, settings, emulator: host::isolated(EMULATOR_STACK, || keeping::arrange(Emulator::new(options), relay)) }
     })
 }
 
@@ -110,6 +110,9 @@ impl Runner {
         });
         if let Some(trace) = &ticket.trace {
             _ = trace.set(outcome.touched);
+        }
+        if let (Some(relay), Some(inputs)) = (self.relay, &outcome.inputs) {
+            _ = host::catch_panic(|| host::isolated(EMULATOR_STACK, || keeping::save(relay, &state.launch, inputs, number)));
         }
         if !outcome.completed {
             define_outputs(state);

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use warptape_findings::Check;
 use warptape_relay::Library;
-use warptape_tape::recording::Config;
+use warptape_tape::recording::{Config, SAVE_SECTION};
 
+use crate::opening::{offer_debugger, offer_saved};
 use crate::options::CheckOptions;
 use crate::program::Program;
 use crate::recording::{self, Recording};
@@ -23,9 +24,16 @@ pub struct Run {
     /// Also record the run on this tape
     #[arg(long, value_name = "TAPE")]
     record: Option<PathBuf>,
+    /// Without --record, save the launches with new findings for the debugger, up to this much memory; 0 saves none
+    #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = parse_save_limit)]
+    save_limit: u64,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
+}
+
+fn parse_save_limit(text: &str) -> Result<u64, String> {
+    if text.trim() == "0" { Ok(0) } else { recording::parse_size(text) }
 }
 
 impl Run {
@@ -40,8 +48,13 @@ impl Run {
         if self.record.is_none() && settings.checks.has(Check::Api) {
             recording::attach(&mut program, &config)?;
         }
+        let saves = self.record.is_none() && self.save_limit > 0;
+        if saves {
+            let cannot = |error| Failure::incomplete(format!("cannot set the emulator up: {error}"));
+            program.host.set_section(SAVE_SECTION, &self.save_limit).map_err(cannot)?;
+        }
         let recording =
-            self.record.map(|path| Recording::start(&mut program, &path, None, config)).transpose()?;
+            self.record.as_ref().map(|path| Recording::start(&mut program, path, None, config)).transpose()?;
         let mut ended = program.run(Library::VirtualDevice)?;
         let recorded = recording.map_or(Status::Clean, Recording::finish);
         let results = session.map(|mut session| {
@@ -51,6 +64,12 @@ impl Run {
             ended.report.tools = Some(results.json());
             results
         });
+        reporter.suppress(&mut ended.report);
+        match &self.record {
+            Some(tape) => offer_debugger(&mut ended.report, tape, &self.check.debug_options()),
+            None if saves => offer_saved(&mut ended.report, ended.directory.path(), &self.check.debug_options()),
+            None => {}
+        }
         let status = reporter.conclude(ended.report).or(recorded).or(ended.status);
         Ok(results.iter().map(tools::status).fold(status, Status::or))
     }

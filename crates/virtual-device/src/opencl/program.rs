@@ -99,8 +99,10 @@ fn make_executable(units: Vec<Unit>) -> std::result::Result<Product, BuildError>
         (options.contains("-cl-std=CL2") || options.contains("-cl-std=CL3"))
             && !options.contains("-cl-uniform-work-group-size")
     });
+    let binary = Arc::new(Binary { stage: Stage::Executable, units });
+    crate::keeping::remember(&built.module, &binary);
     let executable = Some(Executable { module: built.module, allows_partial_groups });
-    Ok(Product { binary: Arc::new(Binary { stage: Stage::Executable, units }), executable, log: built.log })
+    Ok(Product { binary, executable, log: built.log })
 }
 
 fn new(context: Ref<Context>, origin: Origin) -> Ref<Program> {
