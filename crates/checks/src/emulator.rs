@@ -74,13 +74,20 @@ impl Emulator {
         let mut rewind = None;
         let mut outcome = self.check(state, control, traces, &mut rewind);
         let bytes = || state.memory.iter().map(|allocation| allocation.bytes.len() as u64).sum();
-        let rewind = rewind.filter(|_| self.keeps.as_ref().is_some_and(|wanted| wanted(&outcome.findings, bytes())));
+        let rewind =
+            rewind.filter(|_| self.keeps.as_ref().is_some_and(|wanted| wanted(&outcome.findings, bytes())));
         outcome.inputs = rewind.map(|rewind| inputs(&state.memory, &rewind));
         outcome
     }
 
     /// `kept` gets what the launch overwrote, if that was kept.
-    fn check(&self, state: &mut LaunchState, control: &Control, traces: bool, kept: &mut Option<Rewind>) -> Outcome {
+    fn check(
+        &self,
+        state: &mut LaunchState,
+        control: &Control,
+        traces: bool,
+        kept: &mut Option<Rewind>,
+    ) -> Outcome {
         let Options { checks, threads, seed } = self.options;
         let (kernel, Control { interrupt, groups_done }) = (self.kernels.get(&state.launch), control);
         let pace = Pace { threads, warm_up: self.warm_up, interrupt, groups_done };
@@ -231,7 +238,8 @@ impl Emulator {
 /// A copy of memory as it was before a launch.
 fn inputs(memory: &[Allocation], rewind: &Rewind) -> Vec<Allocation<'static>> {
     let copy = |allocation: &Allocation| {
-        let mut copy = Allocation { address: allocation.address, ..Allocation::owned(allocation.bytes.to_vec()) };
+        let mut copy =
+            Allocation { address: allocation.address, ..Allocation::owned(allocation.bytes.to_vec()) };
         *copy.defined = (*allocation.defined).clone();
         // What has become wholly defined has no bits to put the old ones back in.
         copy.defined.bits_mut();

@@ -44,13 +44,17 @@ pub fn offer_saved(report: &mut Report, directory: &Path, options: &str) {
     let mut missing = Vec::new();
     for &launch in &launches {
         match shelve(&directory.join(saved_launch(launch))) {
-            Some(tape) => _ = report.debug_commands.insert(launch, format!("warptape debug {}{options}", quoted(&tape))),
+            Some(tape) => {
+                _ = report.debug_commands.insert(launch, format!("warptape debug {}{options}", quoted(&tape)))
+            }
             None => missing.push(launch),
         }
     }
     if let Some(first) = missing.first() {
         let others = if missing.len() > 1 { " and later ones were" } else { " was" };
-        terminal::say(&format!("launch {first}{others} not saved for the debugger; see --record and --save-limit"));
+        terminal::say(&format!(
+            "launch {first}{others} not saved for the debugger; see --record and --save-limit"
+        ));
     }
 }
 
@@ -63,13 +67,17 @@ fn shelve(saved: &Path) -> Option<PathBuf> {
     io::copy(&mut File::open(saved).ok()?, &mut draft).ok()?;
     draft.persist(shelf.join(&name)).ok()?;
 
-    let status = |entry: fs::DirEntry| entry.metadata().ok().and_then(|it| Some((it.modified().ok()?, it.len(), entry.path())));
+    let status = |entry: fs::DirEntry| {
+        entry.metadata().ok().and_then(|it| Some((it.modified().ok()?, it.len(), entry.path())))
+    };
     let mut tapes: Vec<_> = fs::read_dir(&shelf).ok()?.flatten().filter_map(status).collect();
     tapes.sort_by(|a, b| b.cmp(a));
     let mut total = 0;
     for (time, bytes, path) in tapes {
         total += bytes;
-        if !path.ends_with(&name) && (total > MAX_SHELF_BYTES || time.elapsed().is_ok_and(|age| age > MAX_AGE)) {
+        if !path.ends_with(&name)
+            && (total > MAX_SHELF_BYTES || time.elapsed().is_ok_and(|age| age > MAX_AGE))
+        {
             _ = fs::remove_file(path);
         }
     }

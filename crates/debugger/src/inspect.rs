@@ -29,6 +29,7 @@ pub struct Value {
     pub parts: u64,
     /// It is an array, whose parts are numbered.
     pub is_indexed: bool,
+    pub is_record: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,6 +76,7 @@ impl Sight<'_> {
             number,
             parts: expression.part_count() + u64::from(points),
             is_indexed: matches!(expression.ty.kind, Kind::Array(..)),
+            is_record: matches!(expression.ty.kind, Kind::Record(_)),
         };
         Ok((value, snapshot))
     }
@@ -88,6 +90,7 @@ impl Sight<'_> {
                 number: None,
                 parts: 0,
                 is_indexed: false,
+                is_record: false,
             }
         })
     }
@@ -206,7 +209,10 @@ impl Debugger {
             frames if frame >= frames => {
                 refuse!("there is no frame {frame}: the outermost is {}", frames - 1)
             }
-            _ => Ok(self.position.frame = frame),
+            _ => {
+                self.position.frame = frame;
+                Ok(())
+            }
         }
     }
 

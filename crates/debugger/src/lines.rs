@@ -21,10 +21,13 @@ pub struct Line {
     pub number: u32,
 }
 
+/// The caller's line and column, and the function.
+type Call = (Option<LineId>, u32, Option<Arc<str>>);
+
 #[derive(Default)]
 pub struct Lines {
     pub all: Arena<LineId, Line>,
-    calls: FxHashMap<(Option<LineId>, u32, Option<Arc<str>>), CallId>,
+    calls: FxHashMap<Call, CallId>,
     known: FxHashMap<(CallId, FileId, u32), LineId>,
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 
+use crate::debug::Debugger;
 use crate::tape::{ReportParts, VerdictParts, report_parts, verdict_parts};
 use crate::work::{Options, detached, raise};
 
@@ -57,6 +58,10 @@ impl Launch {
 
     fn replay(&self, py: Python, options: &Options) -> PyResult<VerdictParts> {
         Ok(verdict_parts(&options.supervise(py, |options| self.0.replay(options))?))
+    }
+
+    fn debug(&self, py: Python, options: &Options) -> PyResult<Debugger> {
+        Debugger::open(py, self.0.reel(&options.0))
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {

@@ -2,6 +2,7 @@
 //! command, and passes plain data: bytes, and the JSON that the command writes. `_native.pyi` gives its types.
 
 mod build;
+mod debug;
 mod helper;
 mod journal;
 mod launch;
@@ -25,6 +26,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         build::build,
+        debug::Debugger,
         helper::{helper_block, helper_checksum, helper_label, helper_mark, helper_matrix, helper_message},
         journal::read_journal,
         launch::{Launch, Operand, Run},

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use warptape::{Report, Verdict};
 
+use crate::debug::Debugger;
 use crate::launch::Launch;
 use crate::work::{Options, detached, raise};
 
@@ -29,6 +30,10 @@ impl Tape {
     #[new]
     fn open(py: Python, path: PathBuf) -> PyResult<Self> {
         detached(py, || warptape::Tape::open(path)).map(Self)
+    }
+
+    fn debug(&self, py: Python, launch: Option<u64>, options: &Options) -> PyResult<Debugger> {
+        Debugger::open(py, self.0.reel(launch, &options.0))
     }
 
     fn command(&self) -> &[String] {

@@ -58,7 +58,7 @@ impl Options {
 }
 
 impl Options {
-    /// What a signal's handler raises, as Ctrl-C's does, stops `work` and is raised in place of its result.
+    /// As [`interruptible`], for work that takes options.
     pub fn supervise<T: Send>(
         &self,
         py: Python,
@@ -66,21 +66,30 @@ impl Options {
     ) -> PyResult<T> {
         let interrupt = Interrupt::default();
         let options = self.0.clone().interrupt(&interrupt);
-        py.detach(|| {
-            thread::scope(|scope| {
-                let (running, ended) = mpsc::channel::<()>();
-                let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
-                    let _running = running;
-                    // Python keeps its state for this thread, and need not make it anew for each callback of a tool.
-                    Python::attach(|py| py.detach(|| work(&options)))
-                })?;
-                let mut signalled = Ok(());
-                while signalled.is_ok() && ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                    signalled = Python::attach(|py| py.check_signals()).inspect_err(|_| interrupt.set());
-                }
-                let result = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                signalled.and_then(|()| result.map_err(raise))
-            })
-        })
+        interruptible(py, || interrupt.set(), || work(&options))
     }
+}
+
+/// What a signal's handler raises, as Ctrl-C's does, stops `work` and is raised in place of its result.
+pub fn interruptible<T: Send>(
+    py: Python,
+    interrupt: impl Fn() + Sync,
+    work: impl FnOnce() -> warptape::Result<T> + Send,
+) -> PyResult<T> {
+    py.detach(|| {
+        thread::scope(|scope| {
+            let (running, ended) = mpsc::channel::<()>();
+            let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
+                let _running = running;
+                // Python keeps its state for this thread, and need not make it anew for each callback of a tool.
+                Python::attach(|py| py.detach(work))
+            })?;
+            let mut signalled = Ok(());
+            while signalled.is_ok() && ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                signalled = Python::attach(|py| py.check_signals()).inspect_err(|_| interrupt());
+            }
+            let result = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            signalled.and_then(|()| result.map_err(raise))
+        })
+    })
 }

@@ -31,7 +31,8 @@ pub fn remember(module: &Arc<ValidModule>, binary: &Arc<Binary>) {
 
 /// Has the emulator give back the inputs of the launches that are to be saved.
 pub fn arrange(emulator: Emulator, relay: Option<&'static Relay>) -> Emulator {
-    let Some((relay, limit)) = relay.and_then(|relay| Some((relay, relay.section::<u64>(SAVE_SECTION)?))) else {
+    let Some((relay, limit)) = relay.and_then(|relay| Some((relay, relay.section::<u64>(SAVE_SECTION)?)))
+    else {
         return emulator;
     };
     let room = AtomicU64::new(limit.max(LEAST_BYTES));
@@ -44,12 +45,16 @@ pub fn arrange(emulator: Emulator, relay: Option<&'static Relay>) -> Emulator {
 
 pub fn save(relay: &Relay, launch: &Launch, inputs: &[Allocation], number: u64) {
     let sources = host::lock(SOURCES.get_or_init(Mutex::default));
-    let binary = sources.iter().find(|it| std::ptr::eq(it.0.as_ptr(), &*launch.module)).map(|it| it.1.clone());
+    let binary =
+        sources.iter().find(|it| std::ptr::eq(it.0.as_ptr(), &*launch.module)).map(|it| it.1.clone());
     drop(sources);
-    let (path, units) = (relay.directory().join(saved_launch(number)), binary.as_ref().map_or(&[][..], |it| &it.units));
+    let (path, units) =
+        (relay.directory().join(saved_launch(number)), binary.as_ref().map_or(&[][..], |it| &it.units));
     // A process that is killed meanwhile leaves nothing under the real name.
     let draft = path.with_extension(std::process::id().to_string());
-    if File::create_new(&draft).is_ok_and(|file| warptape_replay::snapshot(launch, inputs, units, number, file).is_ok()) {
+    if File::create_new(&draft)
+        .is_ok_and(|file| warptape_replay::snapshot(launch, inputs, units, number, file).is_ok())
+    {
         _ = fs::rename(draft, path);
     }
 }

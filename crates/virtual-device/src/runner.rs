@@ -37,7 +37,11 @@ pub fn get() -> &'static Runner {
         let relay = Relay::get().inspect(|relay| relay.loaded(Library::VirtualDevice));
         let settings = relay.map(Relay::settings).unwrap_or_default();
         let options = Options { checks: settings.checks, threads: settings.threads, seed: settings.seed };
-        Runner { relay, settings, emulator: host::isolated(EMULATOR_STACK, || keeping::arrange(Emulator::new(options), relay)) }
+        Runner {
+            relay,
+            settings,
+            emulator: host::isolated(EMULATOR_STACK, || keeping::arrange(Emulator::new(options), relay)),
+        }
     })
 }
 
@@ -112,7 +116,9 @@ impl Runner {
             _ = trace.set(outcome.touched);
         }
         if let (Some(relay), Some(inputs)) = (self.relay, &outcome.inputs) {
-            _ = host::catch_panic(|| host::isolated(EMULATOR_STACK, || keeping::save(relay, &state.launch, inputs, number)));
+            _ = host::catch_panic(|| {
+                host::isolated(EMULATOR_STACK, || keeping::save(relay, &state.launch, inputs, number))
+            });
         }
         if !outcome.completed {
             define_outputs(state);

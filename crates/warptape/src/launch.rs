@@ -52,6 +52,12 @@ impl Launch {
         Self { tape, listed: Arc::new(listed) }
     }
 
+    /// As [`Tape::reel`].
+    #[doc(hidden)]
+    pub fn reel(&self, options: &Options) -> warptape_debugger::Reel {
+        self.tape.reel(Some(self.number()), options)
+    }
+
     /// The launch that a state describes, with the state's results as its recorded ones.
     pub fn from_state(state: &LaunchState) -> Result<Self> {
         let name = "the launch state";

@@ -27,7 +27,7 @@ pub struct Options {
     threads: usize,
     seed: u64,
     tolerance: Tolerance,
-    source: Option<Vec<u8>>,
+    pub(crate) source: Option<Vec<u8>>,
     rules: String,
     interrupt: Interrupt,
     tools: Option<Tools>,
@@ -120,9 +120,13 @@ impl Options {
             .ok_or_else(|| Error::Usage("a tolerance is a number from 0 up".into()))
     }
 
-    pub(crate) fn runner(&self, checking: bool) -> Runner<'_> {
+    pub(crate) fn settings(&self, checking: bool) -> warptape_checks::Options {
         let checks = if checking { self.checks.unwrap_or(Checks::DEFAULT) } else { Checks::NONE };
-        let settings = warptape_checks::Options { checks, threads: self.threads, seed: self.seed };
+        warptape_checks::Options { checks, threads: self.threads, seed: self.seed }
+    }
+
+    pub(crate) fn runner(&self, checking: bool) -> Runner<'_> {
+        let settings = self.settings(checking);
         let (printed, notices) = Default::default();
         Runner { options: self, settings, emulator: Emulator::new(settings), printed, notices }
     }

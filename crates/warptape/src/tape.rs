@@ -20,7 +20,7 @@ use crate::{Error, Launch, Options, Report, Result, Verdict, model};
 pub struct Tape(Arc<Shared>);
 
 struct Shared {
-    tape: warptape_tape::Tape,
+    tape: Arc<warptape_tape::Tape>,
     name: String,
     model: Mutex<Option<Model>>,
 }
@@ -34,7 +34,7 @@ impl Tape {
     }
 
     pub(crate) fn new(tape: warptape_tape::Tape, name: String) -> Self {
-        Self(Arc::new(Shared { tape, name, model: Mutex::default() }))
+        Self(Arc::new(Shared { tape: tape.into(), name, model: Mutex::default() }))
     }
 
     /// The recorded program and its arguments.
@@ -108,6 +108,14 @@ impl Tape {
     /// compared stands for the rest.
     pub fn replay(&self, options: &Options) -> Result<Vec<Verdict>> {
         self.replay_some(None, options)
+    }
+
+    /// For the Python package's debugger. It is no part of this crate's interface.
+    #[doc(hidden)]
+    pub fn reel(&self, launch: Option<u64>, options: &Options) -> warptape_debugger::Reel {
+        let source = options.source.clone().map(|source| (source, "the source".to_owned()));
+        let (tape, name) = (self.0.tape.clone(), self.0.name.clone());
+        warptape_debugger::Reel { tape, name, launch, source, options: options.settings(true) }
     }
 
     pub(crate) fn check_some(

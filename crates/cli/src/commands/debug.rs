@@ -111,8 +111,11 @@ impl Debug {
 
     /// Only in batch mode does a wrong command end the debugger.
     fn tolerate(&self, outcome: Result<(), Failure>) -> Result<(), Failure> {
+        if let (Err(failure), false) = (&outcome, self.batch) {
+            terminal::error(&failure.message);
+            return Ok(());
+        }
         outcome
-            .or_else(|failure| if self.batch { Err(failure) } else { Ok(terminal::error(&failure.message)) })
     }
 
     fn read(&self, console: &mut Console, script: &mut dyn BufRead, name: &str) -> Result<(), Failure> {

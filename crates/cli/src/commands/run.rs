@@ -53,8 +53,11 @@ impl Run {
             let cannot = |error| Failure::incomplete(format!("cannot set the emulator up: {error}"));
             program.host.set_section(SAVE_SECTION, &self.save_limit).map_err(cannot)?;
         }
-        let recording =
-            self.record.as_ref().map(|path| Recording::start(&mut program, path, None, config)).transpose()?;
+        let recording = self
+            .record
+            .as_ref()
+            .map(|path| Recording::start(&mut program, path, None, config))
+            .transpose()?;
         let mut ended = program.run(Library::VirtualDevice)?;
         let recorded = recording.map_or(Status::Clean, Recording::finish);
         let results = session.map(|mut session| {
@@ -67,7 +70,9 @@ impl Run {
         reporter.suppress(&mut ended.report);
         match &self.record {
             Some(tape) => offer_debugger(&mut ended.report, tape, &self.check.debug_options()),
-            None if saves => offer_saved(&mut ended.report, ended.directory.path(), &self.check.debug_options()),
+            None if saves => {
+                offer_saved(&mut ended.report, ended.directory.path(), &self.check.debug_options())
+            }
             None => {}
         }
         let status = reporter.conclude(ended.report).or(recorded).or(ended.status);

@@ -4,6 +4,7 @@ mod api;
 mod checkpoints;
 mod cuda;
 mod data;
+mod debug;
 mod faults;
 mod features;
 mod gdb;

@@ -54,7 +54,7 @@ impl Console {
     pub(super) fn print(&mut self, text: &str) -> Result<()> {
         let (format, text) = formatted(text)?;
         let (number, value) = self.debugger.print(text, format)?;
-        Ok(self.say(format!("${number} = {}", value.text)))
+        self.answer([format!("${number} = {}", value.text)])
     }
 
     pub(super) fn whatis(&mut self, text: &str) -> Result<()> {
@@ -65,14 +65,14 @@ impl Console {
                 fields.iter().map(|field| format!(" {} {};", CType::of(debug, field.ty).name, field.name));
             Ok(format!("{} {{{} }}", ty.name, members.collect::<String>()))
         })?;
-        Ok(self.say(format!("type = {text}")))
+        self.answer([format!("type = {text}")])
     }
 
     pub(super) fn display(&mut self, text: &str) -> Result<()> {
         let (format, text) = formatted(text)?;
         let value = self.debugger.evaluate(text, format)?;
         self.displays.push((format, text.to_owned()));
-        Ok(self.say(format!("{text} = {}", value.text)))
+        self.answer([format!("{text} = {}", value.text)])
     }
 
     pub(super) fn show_displays(&mut self) {
@@ -143,7 +143,7 @@ impl Console {
             };
             Ok(addresses.chunks((16 / ty.size).min(8) as usize).map(line).collect())
         })?;
-        Ok(lines.into_iter().for_each(|line| self.say(line)))
+        self.answer(lines)
     }
 
     pub(super) fn matrix(&mut self, mut text: &str) -> Result<()> {
@@ -209,6 +209,6 @@ impl Console {
                 .map_err(misfit)?
                 .text(Style::default()))
         })?;
-        Ok(text.lines().for_each(|line| self.say(line)))
+        self.answer(text.lines())
     }
 }

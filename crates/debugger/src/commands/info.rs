@@ -53,9 +53,9 @@ impl Console {
             "findings" => self.findings(),
             "output" => {
                 let output = String::from_utf8_lossy(self.debugger.output()?).into_owned();
-                Ok(output.lines().for_each(|line| self.say(line)))
+                self.answer(output.lines())
             }
-            _ => Ok(self.list_points()),
+            _ => self.list_points(),
         }
     }
 
@@ -84,7 +84,7 @@ impl Console {
                 "None."
             });
         }
-        Ok(variables.into_iter().for_each(|(name, value)| self.say(format!("{name} = {}", value.text))))
+        self.answer(variables.into_iter().map(|(name, value)| format!("{name} = {}", value.text)))
     }
 
     fn threads(&mut self) -> Result<()> {

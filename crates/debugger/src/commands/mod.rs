@@ -70,7 +70,7 @@ fn split(text: &str) -> (&str, &str) {
 fn number<T: FromStr>(text: &str, noun: &str) -> Result<T> {
     match text {
         "" => refuse!("{noun} is missing"),
-        _ => text.parse().or_else(|_| refuse!("`{text}` is not {noun}")),
+        _ => text.parse().map_or_else(|_| refuse!("`{text}` is not {noun}"), Ok),
     }
 }
 
@@ -168,6 +168,12 @@ impl Console {
     fn say(&mut self, line: impl AsRef<str>) {
         self.out += &line.as_ref().split('\t').map(escape).collect::<Vec<_>>().join("\t");
         self.out.push('\n');
+    }
+
+    /// A command's last lines.
+    fn answer(&mut self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+        lines.into_iter().for_each(|line| self.say(line));
+        Ok(())
     }
 
     fn help(&mut self, word: &str) -> Result<()> {

@@ -130,11 +130,11 @@ impl Console {
         let (kernel, item) = (self.debugger.kernel().clone(), self.debugger.position.item);
         let frames = match self.debugger.standing()? {
             Standing::Running(_) => self.debugger.backtrace()?,
-            Standing::Ended => return Ok(self.say(format!("{prefix}{} has ended.", kernel.who(item)))),
+            Standing::Ended => return self.answer([format!("{prefix}{} has ended.", kernel.who(item))]),
             standing => {
                 let why = kernel.running(item, standing).err();
                 self.debugger.is_incomplete |= matches!(why, Some(Error::Incomplete(_)));
-                return Ok(why.into_iter().for_each(|why| self.say(format!("{prefix}{why}."))));
+                return self.answer(why.map(|why| format!("{prefix}{why}.")));
             }
         };
         let frame = &frames[self.debugger.selected_frame().min(frames.len() - 1)];

@@ -35,7 +35,7 @@ impl Console {
         let (place, terms) = narrowed(text)?;
         let (number, _) = self.debugger.set_breakpoint(place, Terms { is_temporary, ..terms })?;
         let subject = self.debugger.points().last().map(|point| point.subject.clone());
-        Ok(self.say(format!("Breakpoint {number} at {}", subject.unwrap_or_default())))
+        self.answer([format!("Breakpoint {number} at {}", subject.unwrap_or_default())])
     }
 
     pub(super) fn set_watchpoint(&mut self, text: &str, watching: Watching) -> Result<()> {
@@ -43,7 +43,7 @@ impl Console {
         let (subject, terms) =
             narrowed(if let ("-l" | "-location", rest) = split(text) { rest } else { text })?;
         let number = self.debugger.set_watchpoint(subject, watching, terms)?;
-        Ok(self.say(format!("Watchpoint {number}: {subject}")))
+        self.answer([format!("Watchpoint {number}: {subject}")])
     }
 
     pub(super) fn condition(&mut self, text: &str) -> Result<()> {
@@ -69,7 +69,7 @@ impl Console {
         self.debugger.enable(&self.numbers(text)?, is_enabled)
     }
 
-    pub(super) fn list_points(&mut self) {
+    pub(super) fn list_points(&mut self) -> Result<()> {
         if self.debugger.points().is_empty() {
             self.say("There are no breakpoints or watchpoints.");
         }
@@ -95,5 +95,6 @@ impl Console {
                 details.into_iter().flatten().collect::<String>()
             ));
         }
+        Ok(())
     }
 }

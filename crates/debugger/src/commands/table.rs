@@ -100,10 +100,7 @@ pub const COMMANDS: &[Command] = &[
         Console::info),
     command(("flow", &[]), "[EVENTS]", "Draw the tape's events as a sequence diagram", Console::flow),
     command(("org", &[]), "", "Draw the graph of the tape's kernels and buffers", Console::org),
-    command(("echo", &[]), "TEXT", "Write a line of text", |it, text| {
-        text.trim_end_matches("\\n").split("\\n").for_each(|line| it.say(line));
-        Ok(())
-    }),
+    command(("echo", &[]), "TEXT", "Write a line of text", |it, text| it.answer(text.trim_end_matches("\\n").split("\\n"))),
     command(("help", &["h"]), "[COMMAND]", "List the commands, or explain one", Console::help),
     command(("quit", &["q", "exit"]), "", "Leave", |it, text| nothing(text).map(|()| it.has_quit = true)),
 ];

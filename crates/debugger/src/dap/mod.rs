@@ -10,6 +10,7 @@ mod wire;
 use std::io::{self, BufReader, Read, Write};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use warptape_engine::Item;
@@ -18,6 +19,9 @@ use warptape_ir::SUB_GROUP_SIZE;
 use self::values::Handle;
 use crate::error::refuse;
 use crate::{Console, Debugger, Direction, Error, Position, Reason, Result, Stop, Stride};
+
+/// What is still running this long after the client has left is interrupted.
+const FAREWELL: Duration = Duration::from_secs(2);
 
 type Motion = Box<dyn FnOnce(&mut Debugger) -> Result<Stop>>;
 
@@ -54,16 +58,20 @@ pub fn serve(
     std::thread::spawn(move || {
         let mut input = BufReader::new(input);
         while let Some(request) = wire::read(&mut input).transpose() {
-            let is_broken = request.is_err();
-            if request.as_ref().is_ok_and(|it| {
-                ["pause", "disconnect", "terminate"].iter().any(|word| it["command"] == *word)
-            }) {
+            let is_last = !request.as_ref().is_ok_and(|it| it["command"] != "disconnect");
+            if request
+                .as_ref()
+                .is_ok_and(|it| ["pause", "terminate"].iter().any(|word| it["command"] == *word))
+            {
                 control.interrupt.store(true, SeqCst);
             }
-            if sender.send(request).is_err() || is_broken {
+            if sender.send(request).is_err() || is_last {
                 break;
             }
         }
+        drop(sender);
+        std::thread::sleep(FAREWELL);
+        control.interrupt.store(true, SeqCst);
     });
     let (handles, threads, sets, data) = Default::default();
     let mut adapter = Adapter {
@@ -106,7 +114,7 @@ impl Adapter<'_> {
     fn answer(&mut self, request: &Value) -> io::Result<()> {
         let command = text(&request["command"]);
         let mut response = match self.carry_out(command, &request["arguments"]) {
-            Ok(Value::Null) => json!({"success": true}),
+            Ok(Value::Null) => json!({"success": true, "body": {}}),
             Ok(body) => json!({"success": true, "body": body}),
             Err(why) => {
                 json!({"success": false, "message": warptape_report::escape(&why.to_string()), "body": {}})

@@ -104,7 +104,7 @@ impl Search<'_> {
         Ok(&mut self.others[last])
     }
 
-    fn end(&mut self, subject: String, story: String, host: Option<Location>) {
+    fn end(&mut self, subject: String, story: String, host: Option<Location>) -> Result<()> {
         let frame = host.map(|at| Frame {
             function: at.function.unwrap_or_default(),
             file: at.file,
@@ -122,6 +122,7 @@ impl Search<'_> {
             has_more: false,
         };
         self.entries.push((entry, None));
+        Ok(())
     }
 
     fn explain(&mut self, launch: u64, input: Input, is_first: bool) -> Result<()> {
@@ -134,7 +135,7 @@ impl Search<'_> {
                 if kernel.steps[at].line.is_none()
                     && kernel.flat.debug.sites[kernel.steps[at].site].inlined_at.is_none() =>
             {
-                return Ok(self.end(subject, "is an argument of the launch".to_owned(), None));
+                return self.end(subject, "is an argument of the launch".to_owned(), None);
             }
             Source::Variable => {
                 return self.step(launch, (mark, item), subject, format!("was set by {who}"), None, is_first);
@@ -160,11 +161,11 @@ impl Search<'_> {
                 );
             }
             Source::Other(story) => {
-                return Ok(self.end(
+                return self.end(
                     subject,
                     format!("{story} at {}", kernel.place(kernel.steps[at].site)),
                     None,
-                ));
+                );
             }
         };
         let watch = Watch { watching: Watching::Writes, owner: item, located: located.clone(), value: None };
@@ -192,7 +193,7 @@ impl Search<'_> {
             (None, Located::Own(_)) => format!("has not been set by {who}"),
             (None, Located::Memory(_)) => "is a constant of the launch".to_owned(),
         };
-        Ok(self.end(subject, story, None))
+        self.end(subject, story, None)
     }
 
     /// Looks on the tape for what wrote bytes of a buffer.
@@ -208,31 +209,31 @@ impl Search<'_> {
         {
             let launch = match writer {
                 Writer::Host(what, function, at) => {
-                    return Ok(self.end(subject, format!("was {what} by the host's {function}"), at));
+                    return self.end(subject, format!("was {what} by the host's {function}"), at);
                 }
                 Writer::Copy(function, at, from, bytes) => {
-                    self.end(subject, format!("was copied by the host's {function}"), at);
+                    self.end(subject, format!("was copied by the host's {function}"), at)?;
                     let subject = format!("byte {} of buffer {}", bytes.start, from.0);
                     return self.deeper((0, 0, Item { group: 0, index: 0 }), |search| {
                         search.before(Before::Call(call), (from, bytes), subject, is_first)
                     });
                 }
                 Writer::Launch(launch) if index == MAX_LAUNCHES => {
-                    return Ok(self.end(
+                    return self.end(
                         subject,
                         format!("was written in launch {launch} or before; the search gives up there"),
                         None,
-                    ));
+                    );
                 }
                 Writer::Launch(launch) => launch,
             };
             let take = match self.take(launch) {
                 Err(Error::Incomplete(why)) => {
-                    return Ok(self.end(
+                    return self.end(
                         subject,
                         format!("may have been written in launch {launch}: {why}"),
                         None,
-                    ));
+                    );
                 }
                 take => take?,
             };
@@ -256,7 +257,7 @@ impl Search<'_> {
                 return self.step(launch, (mark, item), subject, story, Some(watch.located), is_first);
             }
         }
-        Ok(self.end(subject, "was there before all that the tape lists".to_owned(), None))
+        self.end(subject, "was there before all that the tape lists".to_owned(), None)
     }
 
     fn deeper(
@@ -288,13 +289,14 @@ impl Search<'_> {
         let take = self.take(launch)?;
         let (kernel, position) = (take.timeline.kernel.clone(), take.at(mark.clone(), item));
         let inputs = take.inputs(&mark, item, written.as_ref())?;
-        let is_listed = |(entry, at): &(Origin, Option<Position>)| entry.subject == subject && at.as_ref() == Some(&position);
+        let is_listed = |(entry, at): &(Origin, Option<Position>)| {
+            entry.subject == subject && at.as_ref() == Some(&position)
+        };
         if let Some(index) = self.entries.iter().position(is_listed) {
-            self.end(subject, format!("is entry {}", index + 1), None);
-            return Ok(());
+            return self.end(subject, format!("is entry {}", index + 1), None);
         }
         let Some((at, inputs)) = inputs else {
-            return Ok(self.end(subject, format!("{story}, which cannot be followed"), None));
+            return self.end(subject, format!("{story}, which cannot be followed"), None);
         };
         // A loop's own earlier turns would fill the list.
         let is_followed =

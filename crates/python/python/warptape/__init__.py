@@ -12,6 +12,7 @@ from ._errors import Error, FileError, ToolError, UnsupportedError, UsageError
 if TYPE_CHECKING:
     from . import tools
     from ._arguments import Local, Uninitialized
+    from ._debug import Debugger, Frame, Origin
     from ._launch import Launch, Memory, Run
     from ._model import Buffer, Event, Kernel, Program, Reference, Site
     from ._results import Difference, Finding, Location, Report, Unsupported, Verdict
@@ -23,6 +24,7 @@ __version__ = _native.VERSION
 # have its threads.
 _LAZY = {
     "_arguments": ["Local", "Uninitialized"],
+    "_debug": ["Debugger", "Frame", "Origin"],
     "_launch": ["Launch", "Memory", "Run"],
     "_model": ["Buffer", "Event", "Kernel", "Program", "Reference", "Site"],
     "_results": ["Difference", "Finding", "Location", "Report", "Unsupported", "Verdict"],
@@ -31,16 +33,19 @@ _LAZY = {
 
 __all__ = [
     "Buffer",
+    "Debugger",
     "Difference",
     "Error",
     "Event",
     "FileError",
     "Finding",
+    "Frame",
     "Kernel",
     "Launch",
     "Local",
     "Location",
     "Memory",
+    "Origin",
     "Program",
     "Reference",
     "Report",

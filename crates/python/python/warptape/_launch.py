@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arguments import Layout, Size, convert, natural, sizes
+from ._debug import Debugger
 from ._errors import UnsupportedError, UsageError
 from ._results import Report, Verdict, verdict
 from ._show import Listing, html_table, html_text, text_table
@@ -241,6 +242,10 @@ class Launch:
         """Runs it under the tools, as `Tape.analyse` does."""
         options = _native.Options(checks=checks, threads=threads, source=source)
         return _analyse(tools, options, lambda options: Report(*self._native.run(options).report()))
+
+    def debug(self, *, checks: str = "default", seed: int = 0, source: str | None = None) -> Debugger:
+        """Opens it in the debugger, at its first line. `checks` are those whose findings can be gone to."""
+        return Debugger(self._native.debug(_native.Options(checks=checks, seed=seed, source=source)))
 
     def save(self, path: str | PathLike[str], format: Literal["tape", "ocelot"] = "tape") -> None:
         """Writes it as a file that needs nothing else, for the command or for GPU Ocelot."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from . import _native
 from ._arguments import natural
+from ._debug import Debugger
 from ._errors import UsageError
 from ._launch import Launch
 from ._model import Buffer, Event, Kernel, Program, entity
@@ -71,6 +72,13 @@ class Tape:
 
     def _numbers(self, name: str) -> list[int]:
         return [buffer.number for buffer in self.buffers if buffer.name == name]
+
+    def debug(
+        self, launch: int | None = None, *, checks: str = "default", seed: int = 0, source: str | None = None
+    ) -> Debugger:
+        """Opens a launch, or the first, as `warptape debug` does."""
+        options = _native.Options(checks=checks, seed=seed, source=source)
+        return Debugger(self._native.debug(None if launch is None else natural("a launch", launch), options))
 
     def check(
         self,

@@ -2,6 +2,7 @@
 
 mod build;
 mod extraction;
+pub mod build;
 mod linking;
 mod model;
 mod programs;

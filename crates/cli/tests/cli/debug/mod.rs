@@ -1,0 +1,200 @@
+//! `warptape debug` on tapes: the tutorial, findings, scripts, an editor and a terminal.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use crate::cuda::build::{FLAGS, build};
+use crate::sandbox::{Expect, OVERRUN, Ran, Sandbox, compile, root, skip};
+
+const NODE_MODULES: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/../npm/node_modules");
+
+/// The tutorial's tape.
+static SLOPES: LazyLock<String> = LazyLock::new(|| {
+    let tape = concat!(env!("CARGO_TARGET_TMPDIR"), "/slopes.tape");
+    let mut run = Sandbox::new().warptape(&["run", "--record", tape, "--", &compile("examples/slopes.c")]);
+    assert!(run.current_dir(root()).exits(0).stdout.starts_with("slopes[63] is 0, and should be 127\n"));
+    tape.to_owned()
+});
+
+fn debug(sandbox: &Sandbox, words: &[&str], commands: &[&str]) -> Command {
+    let mut command = sandbox.warptape(&["debug", "--batch"]);
+    command.args(words).args(commands.iter().flat_map(|command| ["-e", command]));
+    command
+}
+
+/// Gives the commands to the debugger that the first finding's own line starts.
+fn follow(sandbox: &Sandbox, ran: &Ran, commands: &[&str]) -> String {
+    let line = ran.stderr.lines().find_map(|line| line.split_once("step through it: warptape"));
+    let script = format!("\"$0\" {} --batch \"$@\"", line.unwrap_or_else(|| panic!("{}", ran.stderr)).1);
+    let mut shell = sandbox.command("sh");
+    shell.args(["-c", &script, env!("CARGO_BIN_EXE_warptape")]);
+    shell.args(commands.iter().flat_map(|command| ["-e", command])).exits(0).stdout
+}
+
+#[track_caller]
+fn has(text: &str, fragments: &[&str]) {
+    let skip_past = |rest: &str, fragment: &&str| Some(text.len() - rest.split_once(*fragment)?.1.len());
+    let found = fragments.iter().try_fold(0, |at, fragment| skip_past(&text[at..], fragment));
+    assert!(found.is_some(), "not all of {fragments:?}, in order, in:\n{text}");
+}
+
+#[test]
+fn the_tutorial_reaches_the_faulty_line_in_another_thread() {
+    let page = fs::read_to_string(root().join("docs/debugger.md")).unwrap();
+    let dialogue = page.split("```console\n").nth(1).unwrap().split("```").next().unwrap();
+    let (typed, said): (Vec<_>, Vec<_>) = dialogue.lines().partition(|line| line.starts_with("(warptape) "));
+    let commands: Vec<_> = typed.iter().map(|line| &line["(warptape) ".len()..]).collect();
+    assert!(commands.len() <= 5);
+    let stdout = debug(&Sandbox::new(), &[&SLOPES, "--launch", "2"], &commands).exits(0).stdout;
+    let checkout = root().canonicalize().unwrap();
+    assert_eq!(stdout.replace(checkout.to_str().unwrap(), "...").lines().collect::<Vec<_>>(), said);
+    has(&stdout, &["work-item 0 of group 0, in slope at examples/slopes.cl:12"]);
+}
+
+#[test]
+fn a_plain_run_saves_the_faulty_launch_as_it_began() {
+    let source = "kernel void k(global int *out) {
+        int i = get_global_id(0), before = out[i];
+        out[i] += 1;
+        for (int j = 0; j < 3; j++)
+            if (before == 2 && i == 40) out[i + 12 * j] += 0;
+    }";
+    let sandbox = Sandbox::new();
+    let ran = sandbox.run("--checks memory,uninit", source, "launch=4").exits(1);
+    let stdout = follow(&sandbox, &ran, &["print j", "print before", "goto start", "print out[40]"]);
+    has(&stdout, &["out-of-bounds", "work-item 40 of group 2", "$1 = 2", "$2 = 2", "$3 = 2"]);
+    assert!(!sandbox.run("--save-limit 0", OVERRUN, "launch").exits(1).stderr.contains("debug"));
+}
+
+#[test]
+fn a_race_is_opened_at_both_accesses_that_no_barrier_lies_between() {
+    let source = "kernel void k(global int *out) {
+        local int tile[16];
+        int l = get_local_id(0), sum = 0;
+        for (int turn = 0; turn < 3; turn++) {
+            tile[l] = turn + l;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            sum += tile[15 - l];
+        }
+        out[get_global_id(0)] = sum;
+    }";
+    let sandbox = Sandbox::new();
+    sandbox.run("--seed 3 --record t.tape", source, "launch").exits(1);
+    fs::rename(sandbox.path("t.tape"), sandbox.path("it's a $tape")).unwrap();
+    let ran = sandbox.warptape(&["check", "it's a $tape", "--seed", "3"]).exits(1);
+    let stdout = follow(&sandbox, &ran, &["print turn", "goto other", "print turn"]);
+    has(&stdout, &["race", "5\t", "$1 = 1", "7\t", "$2 = 0"]);
+    let stdout =
+        debug(&sandbox, &["it's a $tape"], &["info findings", "goto finding 1 other"]).exits(0).stdout;
+    has(&stdout, &["1  race in launch 1", "7\t"]);
+    debug(&sandbox, &["it's a $tape"], &["goto finding 9"]).exits(2).says("there is no finding 9");
+}
+
+#[test]
+fn other_findings_are_opened_in_the_turn_in_which_they_happen() {
+    let divergent = "kernel void k(global int *out) {
+        for (int turn = 0; turn < 2 + (get_local_id(0) < 4); turn++)
+            barrier(CLK_GLOBAL_MEM_FENCE);
+    }";
+    let undefined = "kernel void k(global int *out) {
+        local int tile[4];
+        if (get_local_id(0) < 2) tile[get_local_id(0)] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int turn = 0; turn < 4; turn++)
+            if (tile[turn]) out[get_global_id(0)]++;
+    }";
+    for (source, kind) in [(divergent, "barrier-divergence"), (undefined, "uninitialized")] {
+        let sandbox = Sandbox::new();
+        let ran = sandbox.run("", source, "launch").exits(1);
+        has(&follow(&sandbox, &ran, &["print turn"]), &[kind, "$1 = 2"]);
+    }
+}
+
+#[test]
+fn a_script_ends_at_its_first_wrong_line() {
+    let sandbox = Sandbox::new();
+    let script =
+        "\u{feff}# a comment\r\nBREAK 3 If i == 9\r\n\r\n  run\rprint xs[i]\r\nthread 999\r\nprint 1";
+    fs::write(sandbox.path("script"), script).unwrap();
+    let ran = debug(&sandbox, &[&SLOPES, "-x", "script"], &[]).exits(2);
+    assert!(ran.says("script:5: there is no work-item 999").stdout.ends_with("$1 = 9\n"));
+    debug(&sandbox, &[&SLOPES, "-x", "missing"], &[]).exits(2).says("cannot read missing");
+    debug(&sandbox, &[&SLOPES, "-x", "/dev/zero"], &[]).exits(2).says("at most 64 KiB");
+    debug(&sandbox, &[&SLOPES, "--launch", "3"], &[]).exits(2).says("there is no launch 3");
+    debug(&sandbox, &["script"], &[]).exits(2).says("cannot read script");
+    let commands =
+        ["break 3", "goto launch 2", "info breakpoints", "info buffers", "flow", "org", "matrix heights 2x2"];
+    let stdout = debug(&sandbox, &[&SLOPES], &commands).exits(0).stdout;
+    has(&stdout, &["not in this kernel", "#2 heights", "host", "kernel #2 slope", "0 1\n4 9\n"]);
+}
+
+#[test]
+fn what_cannot_be_emulated_is_a_stop_and_status_3() {
+    let source = "kernel void k(global int *out) {
+        if (get_global_id(0) == 20) __asm__(\"nop\");
+    }";
+    let sandbox = Sandbox::new();
+    sandbox.run("--record t.tape", source, "launch").exits(3);
+    has(&debug(&sandbox, &["t.tape"], &["run"]).exits(3).stdout, &["cannot emulate", "work-item 20", "2\t"]);
+}
+
+fn script(sandbox: &Sandbox, interpreter: &str, name: &str, tape: &str) -> String {
+    let mut command = sandbox.command(interpreter);
+    command.env("NODE_PATH", NODE_MODULES);
+    command
+        .arg(root().join("crates/cli/tests/cli/debug").join(name))
+        .args([env!("CARGO_BIN_EXE_warptape"), tape]);
+    command.env("TERM", "xterm").env("XDG_STATE_HOME", sandbox.path("state")).exits(0).stdout
+}
+
+#[test]
+fn a_client_library_drives_a_whole_run() {
+    if !Path::new(NODE_MODULES).exists() {
+        return skip("the client library is missing; scripts/test installs it");
+    }
+    assert_eq!(script(&Sandbox::new(), "node", "editor.js", &SLOPES), "debugged\n");
+}
+
+#[test]
+fn a_terminal_has_completion_history_and_interrupts() {
+    let source = "kernel void k(global long *out) {
+        long counter = 40;
+        while (counter != STOP)
+            out[0] = counter++;
+    }";
+    let sandbox = Sandbox::new();
+    sandbox.run("--checks none --record t.tape", &source.replace("STOP", "41"), "launch").exits(0);
+    fs::write(sandbox.path("endless.cl"), source.replace("STOP", "0")).unwrap();
+    assert_eq!(script(&sandbox, "/usr/bin/python3", "terminal.py", "t.tape"), "typed\n");
+}
+
+#[test]
+fn cuda_has_registers_and_instructions() {
+    let checkpoint = root().join("tests/checkpoints/blend.trace");
+    let commands = ["stepi 3", "disassemble", "info registers", "reverse-stepi", "continue"];
+    let stdout = debug(&Sandbox::new(), &[checkpoint.to_str().unwrap()], &commands).exits(0).stdout;
+    has(&stdout, &["=> *4\t", "%r", "=> *3\t", "Launch 1 has ended."]);
+}
+
+#[test]
+fn cuda_built_for_debugging_has_variables_and_its_faulty_launch_is_saved() {
+    let source = root().join("crates/cli/tests/cli/debug/mirror.cu");
+    let Some(program) = build(source.to_str().unwrap(), &FLAGS.replace("-lineinfo", "-G")) else { return };
+    let sandbox = Sandbox::new();
+    let ran = sandbox.warptape(&["run", "--", &program]).exits(1);
+    let commands =
+        ["print i", "print pair", "print data[2]", "break twice if threadIdx.x == 3", "rc", "bt", "print v"];
+    let stdout = follow(&sandbox, &ran, &commands);
+    let values =
+        ["$1 = 100", "$2 = {x = 0, n = 100}", "$3 = 124", "thread 67 of block 1", "#1  mirror (", "$4 = 67"];
+    has(&stdout, &values);
+
+    sandbox.warptape(&["run", "--record", "t.tape", "--", &program]).exits(1);
+    let stdout =
+        debug(&sandbox, &["t.tape", "--launch", "2"], &["continue", "origin data[2]"]).exits(0).stdout;
+    let trail =
+        ["= 124 was written by thread 2", "by thread 3", "tile[60]", "in launch 1", "filled by the host's"];
+    has(&stdout, &trail);
+}
