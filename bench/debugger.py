@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -56,8 +55,8 @@ class Bench:
                 if "done\n" not in iter(debugger.stdout.readline, ""):
                     raise Failed(f"the debugger has failed at `{command}`")
                 seconds.append(time.perf_counter() - start)
-            debugger.stdin.close()
-            return seconds, os.wait4(debugger.pid, 0)[2].ru_maxrss * 1024
+            status = Path(f"/proc/{debugger.pid}/status").read_text()
+            return seconds, int(status.split("VmHWM:")[1].split()[0]) * 1024
 
 
 def last_store(kernel: str) -> int:

@@ -159,7 +159,7 @@ impl Debugger {
         self.running()?;
         self.look(|sight| {
             let (scope, debug) = (&sight.scope, sight.scope.debug());
-            let is_register = |&var: &_| debug.vars[var].name.starts_with('%');
+            let is_register = |&var: &_| scope.kernel.is_register(var);
             let mut vars = scope.standing.map_or(Vec::new(), |(_, site)| scope.locals(site));
             vars.retain(|var| {
                 !is_register(var) && debug.vars[*var].param.is_some() == (names == Names::Arguments)
@@ -227,11 +227,11 @@ impl Debugger {
         Ok(site.or_else(first).and_then(|site| kernel.flat.debug.sites[site].position))
     }
 
-    /// The work-items of the batches that have started in this epoch, or only of the focus's group.
-    fn company(&mut self, is_wide: bool) -> Result<Vec<(Item, Standing)>> {
-        let (timeline, mark, focus) = (&mut self.take.timeline, &self.position.mark, self.position.item);
-        timeline.seek(mark, &Crew::All)?;
-        let strands = timeline.now.strands().filter(|strand| is_wide || strand.item.group == focus.group);
+    /// The work-items that are followed, and at least `crew`, in the batches that have started in this epoch.
+    fn company(&mut self, crew: &Crew) -> Result<Vec<(Item, Standing)>> {
+        let (timeline, mark) = (&mut self.take.timeline, &self.position.mark);
+        timeline.seek(mark, crew)?;
+        let strands = timeline.now.strands();
         Ok(strands
             .map(|it| (it.item, settle(&timeline.kernel, it, mark, timeline.now.halt().is_some())))
             .collect())
@@ -242,9 +242,14 @@ impl Debugger {
     pub fn lanes(&mut self, text: &str, format: Format, whole_group: bool) -> Result<Vec<(Vec<u64>, Value)>> {
         self.running()?;
         self.look(|sight| sight.scope.parse(text))?;
-        let (kernel, focus, mut company) = (self.kernel().clone(), self.position.item, self.company(false)?);
-        company
-            .retain(|(item, _)| whole_group || item.index / SUB_GROUP_SIZE == focus.index / SUB_GROUP_SIZE);
+        let (kernel, focus) = (self.kernel().clone(), self.position.item);
+        let is_meant = |item: &Item| {
+            item.group == focus.group
+                && (whole_group || item.index / SUB_GROUP_SIZE == focus.index / SUB_GROUP_SIZE)
+        };
+        let group = (0..kernel.launch.geometry.group_size()).map(|index| Item { index, ..focus });
+        let mut company = self.company(&Crew::of(group.filter(is_meant)))?;
+        company.retain(|(item, _)| is_meant(item));
         let own = company.iter().find_map(|(item, standing)| standing.strand().filter(|_| *item == focus));
         let frames = own.map(|strand| kernel.frames(strand)).unwrap_or_default();
         let depth = frames.len().saturating_sub(self.position.frame);
@@ -278,7 +283,7 @@ impl Debugger {
 
     /// The work-items of the groups that are running, by where they are; and how many other groups have ended.
     pub fn parties(&mut self) -> Result<(Vec<Party>, u64)> {
-        let (kernel, company) = (self.kernel().clone(), self.company(true)?);
+        let (kernel, company) = (self.kernel().clone(), self.company(&Crew::All)?);
         let mut parties: Vec<(Vec<String>, Party)> = Vec::new();
         for (item, standing) in &company {
             let sites = standing.strand().map(|strand| kernel.frames(strand)).unwrap_or_default();

@@ -149,6 +149,14 @@ impl Kernel {
     fn lay_out(&mut self) {
         let (function, debug) = (&self.flat.functions[self.flat.kernels[0].function], &self.flat.debug);
         let loops = Loops::new(&Graph::new(function), &self.dominators);
+        // nvcc gives a function's prologue, before which its parameters have no values, no column.
+        let has_columns = debug
+            .sites
+            .values()
+            .any(|it| it.position != it.listing && it.position.is_some_and(|at| at.column > 0));
+        let is_prologue = |site: &Site| {
+            has_columns && site.listing.is_some() && site.position.is_some_and(|at| at.column == 0)
+        };
         let (mut steps, mut lines, mut number, mut last) = (Vec::new(), Lines::default(), 0, None);
         let mut blocks = Arena::filled(function.blocks.len(), Placed::default());
         for &id in loops.layout() {
@@ -160,7 +168,9 @@ impl Kernel {
                     && inst.is_none_or(|inst| !self.is_bookkeeping(inst));
                 let opens = is_real && last.replace(site) != Some(site);
                 number += u32::from(opens);
-                let is_spelled = is_real && self.is_spelled(site, inst.is_none().then_some(&block.end));
+                let is_spelled = is_real
+                    && !is_prologue(&debug.sites[site])
+                    && self.is_spelled(site, inst.is_none().then_some(&block.end));
                 let line = is_spelled.then(|| lines.add(debug, site)).flatten();
                 let pure = inst.and_then(|inst| calculation(function, inst));
                 steps.push(Step { block: id, site, line, number, opens, pure });
@@ -266,6 +276,11 @@ impl Kernel {
 
     pub fn line_count(&self, file: FileId) -> u32 {
         self.texts[file].len() as u32
+    }
+
+    /// Whether a variable is one of PTX's own.
+    pub fn is_register(&self, var: SourceVarId) -> bool {
+        self.flat.dialect == Dialect::Cuda && self.flat.debug.vars[var].ty.is_none()
     }
 
     pub fn terms(&self) -> &'static Terms {

@@ -53,7 +53,9 @@ impl Kernel {
         debug.sites[site].scope.map_or(&self.launch.kernel, |scope| &debug.scopes[scope].function)
     }
 
+    /// A site without a place has that of its call.
     pub fn frame(&self, site: SiteId) -> Frame {
+        let site = self.chain(site).first().copied().unwrap_or(site);
         let at = self.flat.debug.sites[site].position;
         Frame {
             function: self.function_of(site).to_owned(),

@@ -27,7 +27,7 @@ const BYTES_PER_NANOSECOND: u64 = 2;
 const SPARE_BYTES: u64 = 8 << 20;
 /// The most memory for the work-items that are followed.
 const MAX_MOMENT_BYTES: u64 = 4 << 30;
-/// Epochs are run in legs of this length, or of a 16th of the way so far for each thread. One in which
+/// Epochs are run in legs of this length, or of an eighth of the way so far for each thread. One in which
 /// something is found is run again.
 const SHORTEST_LEG: Duration = Duration::from_millis(1);
 /// Starting threads costs about this much.
@@ -122,6 +122,10 @@ impl Timeline {
 
     /// Goes to a mark, with at least `crew` followed.
     pub fn seek(&mut self, mark: &Mark, crew: &Crew) -> Result<()> {
+        // From an epoch's start, nobody need be followed for what was asked before.
+        if *mark == Mark::start_of(mark.epoch) {
+            self.enter(mark.epoch)?;
+        }
         self.rewind_to(mark, crew, true)?;
         self.walk(mark, &mut |_: &Visit| false).map(drop)
     }
@@ -147,7 +151,7 @@ impl Timeline {
     /// Goes forward within the epoch, but not past `until`.
     pub fn walk(&mut self, until: &Mark, eyes: &mut dyn Eyes) -> Result<Walked> {
         // Where the eyes left off, while the epoch is run again for more work-items.
-        let mut resume: Option<Mark> = None;
+        let (mut resume, mut recruits) = (None::<Mark>, 0);
         loop {
             let began = Instant::now();
             let Self { kernel, crew, memory, keeper, now, .. } = self;
@@ -161,7 +165,8 @@ impl Timeline {
             match walked {
                 Walked::Needs(item) => {
                     resume.get_or_insert_with(|| self.now.mark.clone());
-                    let is_few = matches!(&self.crew, Crew::Some(items) if items.len() < MAX_RECRUITS);
+                    recruits += 1;
+                    let is_few = recruits <= MAX_RECRUITS;
                     self.rewind_to(
                         &self.now.mark.clone(),
                         &if is_few { Crew::of([item]) } else { Crew::All },
@@ -225,7 +230,7 @@ impl Timeline {
                 let took = leg_began.elapsed();
                 self.cost += took;
                 self.begin_epoch(run.epoch());
-                let wanted = SHORTEST_LEG.max(began.elapsed() / (16 * self.threads as u32));
+                let wanted = SHORTEST_LEG.max(began.elapsed() / (8 * self.threads as u32));
                 batches = if took < wanted { batches * 2 } else { batches };
                 batches = if took > 4 * wanted { (batches / 2).max(self.threads as u64) } else { batches };
                 continue;

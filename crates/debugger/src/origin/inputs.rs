@@ -125,7 +125,12 @@ impl Take {
                 known: vec![Known::Value; 8],
                 ty,
             };
-            let subject = format!("{name} = {}", reader.show(&value.into(), Format::Natural));
+            // PTX exchanges bits, whatever they mean.
+            let is_bits = matches!(leaf.source, Source::Exchange(_)) && kernel.flat.dialect == Dialect::Cuda;
+            let subject = format!(
+                "{name} = {}",
+                reader.show(&value.into(), if is_bits { Format::Hex } else { Format::Natural })
+            );
             Input { subject, mark: leaf.mark.clone(), at: leaf.at, item, source: leaf.source.clone() }
         };
         let mut inputs: Vec<_> = tracer.union(operands).iter().map(input).collect();
@@ -241,7 +246,10 @@ impl Tracer<'_> {
                     .for_each(|&result| made(result, 0, cell, Source::Other("is what an atomic found")));
             }
             Op::Bind { var, .. } => {
-                let (value, is_register) = (inst.args[0], kernel.flat.debug.vars[var].name.starts_with('%'));
+                // Registers and the parameters of calls only pass a value on.
+                let (value, step) = (inst.args[0], &kernel.steps[at]);
+                let is_passing = kernel.is_register(var)
+                    || step.line.is_none() && kernel.flat.debug.sites[step.site].inlined_at.is_some();
                 // A copy of a variable is the same value, which keeps its first name.
                 let binds_it = |leaf: &Leaf| {
                     leaf.source == Source::Variable
@@ -249,7 +257,7 @@ impl Tracer<'_> {
                 };
                 let is_named =
                     matches!(self.leaves.get(&value).map(|it| &it[..]), Some([(leaf, _)]) if binds_it(leaf));
-                if !is_named && !is_register && kernel.function().values[value].kind == ValueKind::Computed {
+                if !is_named && !is_passing && kernel.function().values[value].kind == ValueKind::Computed {
                     let leaf =
                         Leaf { mark: visit.mark(), at, result: 0, spot: None, source: Source::Variable };
                     self.leaves.insert(value, [(Arc::new(leaf), strand.value(value))].into_iter().collect());

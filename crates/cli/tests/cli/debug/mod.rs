@@ -188,13 +188,13 @@ fn cuda_built_for_debugging_has_variables_and_its_faulty_launch_is_saved() {
         ["print i", "print pair", "print data[2]", "break twice if threadIdx.x == 3", "rc", "bt", "print v"];
     let stdout = follow(&sandbox, &ran, &commands);
     let values =
-        ["$1 = 100", "$2 = {x = 0, n = 100}", "$3 = 124", "thread 67 of block 1", "#1  mirror (", "$4 = 67"];
+        ["$1 = 100", "$2 = {x = 0, n = 100}", "$3 = 128", "thread 67 of block 1", "#1  mirror (", "$4 = 67"];
     has(&stdout, &values);
 
     sandbox.warptape(&["run", "--record", "t.tape", "--", &program]).exits(1);
     let stdout =
         debug(&sandbox, &["t.tape", "--launch", "2"], &["continue", "origin data[2]"]).exits(0).stdout;
     let trail =
-        ["= 124 was written by thread 2", "by thread 3", "tile[60]", "in launch 1", "filled by the host's"];
+        ["= 128 was written by thread 2", "by thread 3", "tile[60]", "in launch 1", "filled by the host's"];
     has(&stdout, &trail);
 }
