@@ -16,7 +16,8 @@ type OriginParts = (usize, String, Option<FrameParts>, Option<u64>, Option<Vec<u
 
 #[pyclass(frozen, module = "warptape._native")]
 pub struct Debugger {
-    console: Mutex<Console>,
+    /// It needs a wider alignment than Python's objects have.
+    console: Mutex<Box<Console>>,
     control: Arc<Control>,
 }
 
@@ -76,7 +77,7 @@ impl Debugger {
         let control = Arc::new(Control::default());
         let open = || warptape_debugger::Debugger::open(reel, control.clone()).map_err(public);
         let debugger = interruptible(py, || control.interrupt.store(true, SeqCst), open)?;
-        Ok(Self { console: Mutex::new(Console::new(debugger)), control })
+        Ok(Self { console: Mutex::new(Console::new(debugger).into()), control })
     }
 
     fn ask<T: Send>(
