@@ -76,7 +76,7 @@ impl Emulator {
         let bytes = || state.memory.iter().map(|allocation| allocation.bytes.len() as u64).sum();
         let rewind =
             rewind.filter(|_| self.keeps.as_ref().is_some_and(|wanted| wanted(&outcome.findings, bytes())));
-        outcome.inputs = rewind.map(|rewind| inputs(&state.memory, &rewind));
+        outcome.inputs = rewind.map(|rewind| crate::Inputs(inputs(&state.memory, &rewind)));
         outcome
     }
 

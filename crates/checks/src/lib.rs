@@ -39,11 +39,20 @@ pub struct Control {
     pub groups_done: AtomicU64,
 }
 
+/// A launch's memory before it ran.
+pub struct Inputs(pub Vec<warptape_launch::Allocation<'static>>);
+
+impl std::fmt::Debug for Inputs {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} allocations", self.0.len())
+    }
+}
+
 /// What came of a launch. The caller fills in launch numbers.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Outcome {
     /// The memory that the launch started from, if [`Emulator::keeping`] has asked for it.
-    pub inputs: Option<Vec<warptape_launch::Allocation<'static>>>,
+    pub inputs: Option<Inputs>,
     pub findings: Vec<Finding>,
     /// If there are any, the launch did not run to its end or was not fully checked.
     pub unsupported: Vec<Unsupported>,

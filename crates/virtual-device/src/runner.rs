@@ -117,7 +117,7 @@ impl Runner {
         }
         if let (Some(relay), Some(inputs)) = (self.relay, &outcome.inputs) {
             _ = host::catch_panic(|| {
-                host::isolated(EMULATOR_STACK, || keeping::save(relay, &state.launch, inputs, number))
+                host::isolated(EMULATOR_STACK, || keeping::save(relay, &state.launch, &inputs.0, number))
             });
         }
         if !outcome.completed {
