@@ -11,6 +11,35 @@ def run_cublas():
     return (a @ b + (a.half() @ b.half()).relu()).sum().item()
 
 
+def run_streams():
+    """Python threads with streams of their own share a tensor, and each runs autograd."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    import torch
+
+    shared = torch.arange(4096.0).pin_memory().to("cuda", non_blocking=True)
+    torch.cuda.synchronize()
+
+    def work(factor):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            x = (shared * factor).requires_grad_()
+            x.sin().sum().backward()
+            return x.grad.sum().item()
+
+    with ThreadPoolExecutor(3) as pool:
+        return sum(pool.map(work, range(6)))
+
+
+def run_graph():
+    import torch
+
+    x, graph = torch.zeros(99, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        x += torch.ones_like(x)
+    graph.replay()
+    return x.sum().item()
+
+
 def run_cupy():
     import cupy
 

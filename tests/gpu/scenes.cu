@@ -1,11 +1,11 @@
 // What a compiled CUDA program can do, a scene at a time: `scenes NAME`. Each scene checks its own results.
 #include <cooperative_groups.h>
 #include <cuda.h>
+#include <pthread.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <thread>
 
 #define REQUIRE(holds) ((holds) ? (void)0 : (fprintf(stderr, "line %d fails\n", __LINE__), exit(9)))
 #define OK(call) REQUIRE((call) == 0)
@@ -91,7 +91,7 @@ void allocators() {
 }
 
 void threads() {
-    auto work = [] {
+    auto work = [](void *) -> void * {
         int *values = zeros();
         cudaStream_t streams[2] = {cudaStreamPerThread};
         cudaEvent_t done;
@@ -108,9 +108,11 @@ void threads() {
         OK(cudaEventDestroy(done));
         OK(cudaStreamDestroy(streams[1]));
         OK(cudaFree(values));
+        return nullptr;
     };
-    std::thread others[] = {std::thread(work), std::thread(work), std::thread(work)};
-    for (auto &other : others) other.join();
+    pthread_t others[3];
+    for (auto &other : others) OK(pthread_create(&other, nullptr, work, nullptr));
+    for (auto other : others) OK(pthread_join(other, nullptr));
 }
 
 __global__ void reverse(int *values) {

@@ -124,7 +124,7 @@ def test_tensors_have_bounds_with_other_allocators(record, allocator):
     assert sizes.count(8 * 200 * 4) == 2
 
 
-@pytest.mark.parametrize("name", ["cublas", "cupy", "jax"])
+@pytest.mark.parametrize("name", ["cublas", "streams", "cupy", "jax"])
 def test_a_framework(record, name):
     command = [sys.executable, HERE / "frameworks.py", name]
     plain = run(*command, XLA_PYTHON_CLIENT_PREALLOCATE="false")
@@ -148,6 +148,12 @@ def test_a_compiled_program(record, scenes, name):
 )
 def test_what_is_not_recorded_is_named(record, scenes, name, words):
     assert words in record(name, scenes, name, status=3)[1].stderr
+
+
+def test_pytorchs_graphs_run_and_are_named(record):
+    tape, recorded = record("torch-graph", sys.executable, HERE / "frameworks.py", "graph", status=3)
+    assert recorded.stdout == "99.0\n" and "inside CUDA graphs" in recorded.stderr
+    assert_exact_on_device(tape)
 
 
 def test_a_fault_is_explained(record, scenes):

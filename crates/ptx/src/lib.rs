@@ -105,9 +105,10 @@ impl Ptx {
         &self.textures
     }
 
-    /// The paths of the source files that its line information names.
+    /// The paths of the source files that its line information names, but for the toolkit's: no finding lies
+    /// there, and a tape should not pass them on.
     pub fn files(&self) -> Vec<&str> {
-        self.unit.files.values().map(String::as_str).collect()
+        self.unit.files.values().map(String::as_str).filter(|path| !lower::sites::is_toolkit(path)).collect()
     }
 
     /// For each of a kernel's parameters, what floats it is seen to write there: `f16`, `bf16`, `f32` or `f64`.

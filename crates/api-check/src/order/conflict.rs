@@ -156,10 +156,14 @@ pub fn between(
     let message =
         format!("{} {does} {memory}, and nothing orders it after {}, which {did} it", title(new), title(old));
     let is_exact = earlier.is_exact() && later.is_exact();
+    let is_cuda = cuda::owns(&new.function);
+    // A pointer says neither whether it is written nor how far, and frameworks put many arrays in one allocation.
+    if is_cuda && !is_exact {
+        return None;
+    }
     let severity = if is_exact && !is_unsure { Severity::Error } else { Severity::Warning };
     let (place, address) = old.site.identity();
     let key = place.map_or(address.to_owned(), |at| format!("{}:{}:{}", at.file, at.line, at.column));
-    let is_cuda = cuda::owns(&new.function);
     let queue = if is_cuda { "stream" } else { "queue" };
     let mut finding =
         new.site.finding(severity, &key, message, format!("{does} {bytes}, on {queue} {}", new.queue));

@@ -13,7 +13,7 @@ mod memory;
 mod operands;
 mod params;
 mod sampling;
-mod sites;
+pub mod sites;
 mod source_types;
 mod special;
 mod sync;

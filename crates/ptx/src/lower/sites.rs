@@ -15,7 +15,7 @@ use crate::syntax::{At, Instruction, Loc, SourcePlace};
 use crate::{Ptx, Sources};
 
 /// nvcc names its headers by way of its own directory.
-fn is_toolkit(path: &str) -> bool {
+pub fn is_toolkit(path: &str) -> bool {
     let path = path.replace('\\', "/");
     path.split_once("/bin/../").is_some_and(|(_, rest)| rest.contains("include/"))
         || ["/usr/include/", "/usr/lib/gcc/"].iter().any(|start| path.starts_with(start))

@@ -158,3 +158,9 @@ fn sites_keep_the_instruction_and_the_users_lines() {
     ];
     assert_eq!(described.collect::<Vec<_>>(), expected);
 }
+
+#[test]
+fn the_toolkits_files_are_not_among_the_sources() {
+    let text = ".version 8.0\n.target sm_75\n.address_size 64\n.file 1 \"k.cu\"\n.file 2 \"/usr/local/cuda/include/mma.h\"";
+    assert_eq!(warptape_ptx::Ptx::parse("", text).unwrap().files(), ["k.cu"]);
+}

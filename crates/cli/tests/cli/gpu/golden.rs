@@ -57,10 +57,13 @@ fn buffers_have_the_sources_names() {
 
 #[test]
 fn floats_keep_their_type_on_the_way_through_shared_memory() {
-    for (name, element) in
-        [("layer_norm", "f32"), ("matmul_mma", "f16"), ("matmul_bf16", "bf16"), ("scan", "i32")]
-    {
-        let shown = on_tape(&Sandbox::new(), "print --launch 1 --buffer param_0", name).exits(0);
+    for (name, buffer, element) in [
+        ("layer_norm", "out", "f32"),
+        ("matmul_mma", "c", "f16"),
+        ("matmul_bf16", "c", "bf16"),
+        ("scan", "out", "i32"),
+    ] {
+        let shown = on_tape(&Sandbox::new(), &format!("print --launch 1 --buffer {buffer}"), name).exits(0);
         assert!([shown.stdout, shown.stderr].concat().contains(&format!(" {element}")), "{name}");
     }
 }
