@@ -1,8 +1,7 @@
 //! CUDA programs on the virtual device.
 
-mod build;
-mod extraction;
 pub mod build;
+mod extraction;
 mod linking;
 mod model;
 mod programs;
