@@ -141,11 +141,19 @@ impl<'a> Machine<'a> {
             }};
         }
         macro_rules! scaled {
+            // Vectors of 64 bits are slow to multiply.
             ($T:ty) => {
+                if scale.is_power_of_two() {
+                    scaled!($T, wrapping_shl, scale.ilog2())
+                } else {
+                    scaled!($T, wrapping_mul, scale)
+                }
+            };
+            ($T:ty, $how:ident, $by:expr) => {
                 for (offsets, &index) in offsets.iter_mut().zip(chunks!(index, $T)) {
                     *offsets = chunk_of(
                         #[inline(always)]
-                        |i| start.wrapping_add((index[i] as u64).wrapping_mul(scale)),
+                        |i| start.wrapping_add((index[i] as u64).$how($by)),
                     );
                 }
             };

@@ -249,7 +249,10 @@ impl Machine<'_> {
                     }
                 };
             }
+            // Idle lanes are zeroed. An integer left there would be a subnormal to the next operation on floats,
+            // and some processors take a hundred cycles over one.
             let some = |chunk: usize, bits: u16, row: isize, stride: isize| {
+                *to.add(chunk) = Default::default();
                 Ones(bits.into()).for_each(|i| (*to.add(chunk))[i] = read(row + i as isize * stride));
             };
             match target.spots {
@@ -268,9 +271,12 @@ impl Machine<'_> {
                 }),
                 Spots::Rows(stride) => each_chunk!(|chunk, bits, row| some(chunk, bits, row, stride)),
                 // Gather instructions are slower than this on most processors.
-                _ => target
-                    .lanes
-                    .each(|lane| *to.cast::<C::Lane>().add(lane) = read(offsets.lanes[lane] as isize)),
+                _ => {
+                    to.add(target.lanes.span().start).write_bytes(0, target.lanes.span().len());
+                    target
+                        .lanes
+                        .each(|lane| *to.cast::<C::Lane>().add(lane) = read(offsets.lanes[lane] as isize));
+                }
             }
         }
         self.end_write(dst);
