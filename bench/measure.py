@@ -22,6 +22,8 @@ MIB = 2**20
 GROWTH = 10
 # The first launch is left out, since PoCL compiles in it.
 LAUNCHES = 6
+# warptape and Oclgrind each put their own platform in PoCL's place.
+ON_POCL = os.environ | {"OCL_ICD_VENDORS": "pocl.icd"}
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,7 @@ class Failed(Exception):
 def launch(host: str, under: list[str], kernel: Kernel, items: int, launches: int) -> Run:
     source = (HERE / "kernels.cl").read_text()
     command = [*under, host, source, kernel.name, str(items), str(launches), kernel.output]
-    # warptape and Oclgrind each put their own platform in PoCL's place.
-    environment = os.environ | {"OCL_ICD_VENDORS": "pocl.icd"}
-    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
+    done = subprocess.run(command, capture_output=True, text=True, env=ON_POCL, check=False)
     if done.returncode != 0:
         who = " ".join(under) or "PoCL"
         raise Failed(f"{kernel.name} under {who}: exit status {done.returncode}\n{done.stderr[-2000:]}")
@@ -202,6 +202,27 @@ def tables(rows: list[Row]) -> str:
     )
 
 
+def single_launches(warptape: str, program: str) -> str:
+    """The table of latency.c, each figure the least of three runs after one that fills the caches."""
+    ours = [warptape, "run"]
+    runners = {
+        "PoCL": [],
+        "`memory`": [*ours, "--checks", "memory", "--"],
+        "`default`": [*ours, "--"],
+        "`default`, one thread": [*ours, "--threads", "1", "--"],
+    }
+    text = "| | A cached build, ms | A launch of one group, µs | A tiled product of 1,024³, s |\n"
+    text += "| --- | ---: | ---: | ---: |\n"
+    for name, under in runners.items():
+        runs = [
+            subprocess.run([*under, program], capture_output=True, env=ON_POCL, check=True).stdout.split()
+            for _ in range(4)
+        ]
+        build, small, product = (min(map(float, column)) for column in zip(*runs[1:], strict=True))
+        text += f"| {name} | {1e3 * build:.1f} | {1e6 * small:.1f} | {product:.2f} |\n"
+    return f"\n## Builds and single launches\n\n{text}"
+
+
 def rewrite(page: Path, begin: str, text: str) -> None:
     before, rest = page.read_text().split(begin)
     page.write_text(before + begin + text + END + rest.split(END)[1])
@@ -212,6 +233,7 @@ def main() -> None:
     parser.add_argument("warptape")
     parser.add_argument("host", help="host.c, compiled")
     parser.add_argument("cuda_host", help="host.cu, compiled")
+    parser.add_argument("latency", help="latency.c, compiled")
     parser.add_argument("kernels", nargs="*", help="measure only these, and leave the docs as they are")
     arguments = parser.parse_args()
     names = [kernel.name for kernel in KERNELS]
@@ -229,7 +251,7 @@ def main() -> None:
     text = tables(rows)
     print(text)
     if not arguments.kernels:
-        rewrite(PAGE, BEGIN, text)
+        rewrite(PAGE, BEGIN, text + single_launches(arguments.warptape, arguments.latency))
 
 
 if __name__ == "__main__":
