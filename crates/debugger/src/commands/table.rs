@@ -98,8 +98,8 @@ pub const COMMANDS: &[Command] = &[
     command(("info", &["i"]), "TOPIC", "List locals, args, registers, threads, breakpoints, findings or output\n\
         Also the model's kernels, buffers, programs, launches, events and notes, as `warptape info` does.",
         Console::info),
-    command(("flow", &[]), "[EVENTS]", "Draw the tape's events as a sequence diagram", Console::flow),
-    command(("org", &[]), "", "Draw the graph of the tape's kernels and buffers", Console::org),
+    command(("flow", &["print_flow"]), "[EVENTS]", "Draw the tape's events as a sequence diagram", Console::flow),
+    command(("org", &["print_org"]), "", "Draw the graph of the tape's kernels and buffers", Console::org),
     command(("echo", &[]), "TEXT", "Write a line of text", |it, text| it.answer(text.trim_end_matches("\\n").split("\\n"))),
     command(("help", &["h"]), "[COMMAND]", "List the commands, or explain one", Console::help),
     command(("quit", &["q", "exit"]), "", "Leave", |it, text| nothing(text).map(|()| it.has_quit = true)),

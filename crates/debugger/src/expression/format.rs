@@ -10,6 +10,8 @@ use crate::strand::{Known, bits_of};
 
 /// Of one value.
 const MAX_SCALARS: usize = 200;
+/// A struct around the upper half of a float.
+const BFLOAT16: &str = "__nv_bfloat16";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
@@ -57,7 +59,8 @@ impl Reader<'_> {
     }
 
     fn write(&self, value: &Expression, format: Format, room: &mut usize, text: &mut String) {
-        if value.part_count() == 0 {
+        let is_brain_float = (&*value.ty.name, value.ty.size, format) == (BFLOAT16, 2, Format::Natural);
+        if value.part_count() == 0 || is_brain_float {
             *room = room.saturating_sub(1);
             return text.push_str(
                 &self.snapshot(value).map_or("<uninitialised>".to_owned(), |it| self.spell(&it, format)),
@@ -81,6 +84,9 @@ impl Reader<'_> {
     fn spell(&self, value: &Snapshot, format: Format) -> String {
         let Scalar { ty, signed } = match (value.known.iter().max(), value.ty.as_scalar()) {
             (Some(Known::Unset), _) => return "<uninitialised>".to_owned(),
+            (Some(Known::Value), None) if &*value.ty.name == BFLOAT16 => {
+                return float(Type::F32, bits_of(&value.bytes) << 16);
+            }
             (Some(Known::Unavailable), _) | (_, None) => return "<not available>".to_owned(),
             (_, Some(scalar)) => scalar,
         };

@@ -90,8 +90,19 @@ impl<'a> Scope<'a> {
         // gdb writes registers with a dollar.
         let register = name.strip_prefix('$').map(|rest| format!("%{rest}"));
         let is_meant = |it: &str| it == name || Some(it) == register.as_deref();
+        if let Some(member) = self.member_of_this(name) {
+            return Ok(member);
+        }
         if let Some(var) = self.visible().into_iter().find(|&var| is_meant(&self.debug().vars[var].name)) {
             return self.variable(var);
+        }
+        if name.contains("::") {
+            // Only a variable's symbol tells its namespaces.
+            let parts: String = name.split("::").map(|part| format!("{}{part}", part.len())).collect();
+            let symbol = format!("_ZN{parts}E");
+            if let Some((id, found)) = self.kernel.flat.variables.iter().find(|it| *it.1.symbol == *symbol) {
+                return found.source.map_or(Ok(self.module_variable(id)), |var| self.variable(var));
+            }
         }
         if let Some(&(.., id)) = IDS.iter().find(|id| id.1 == name || is_meant(id.2)) {
             let ty = CType::scalar(Type::I32, false);
@@ -126,6 +137,17 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// In a member function or a lambda, a member hides all but the function's own variables.
+    fn member_of_this(&self, name: &str) -> Option<Expression> {
+        let (debug, own) = (self.debug(), self.locals(self.standing?.1));
+        let named = |name: &str| own.iter().copied().find(|&var| *debug.vars[var].name == *name);
+        let this = named("this").filter(|_| named(name).is_none())?;
+        let object = self.variable(this).and_then(|this| this.pointed_to(debug)).ok()?;
+        // A lambda in a member function has captured that function's `this`.
+        let outer = || object.clone().member("this", debug)?.member(name, debug);
+        object.clone().member(name, debug).or_else(|_| outer()).ok()
+    }
+
     pub fn variable(&self, id: SourceVarId) -> Result<Expression> {
         let (var, storage) = (&self.debug().vars[id], &self.kernel.storage[id]);
         let ty = match (var.ty, storage) {
@@ -134,12 +156,13 @@ impl<'a> Scope<'a> {
             (None, Storage::Variable(id)) => return Ok(self.module_variable(*id)),
             (None, _) => return refuse!("`{}` is not available: its type is not known", var.name),
         };
-        Ok(match *storage {
+        let variable = match *storage {
             Storage::Slot(slot) => Expression::place(ty, Place::at(Node::SlotAddress(slot))),
             Storage::Variable(id) if ty.size == 0 => self.module_variable(id),
             Storage::Variable(id) => Expression { ty, ..self.module_variable(id) },
             _ => Expression::place(ty, Place { base: Base::Variable(id), offset: Node::Const(0) }),
-        })
+        };
+        variable.referent(self.debug())
     }
 
     fn module_variable(&self, id: VarId) -> Expression {

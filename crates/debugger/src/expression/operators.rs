@@ -104,6 +104,13 @@ impl Expression {
         }
     }
 
+    /// What a C++ reference stands for, and anything else as it is.
+    pub(super) fn referent(self, debug: &DebugInfo) -> Result<Self> {
+        let is_reference =
+            self.ty.name.ends_with('&') && self.ty.pointee(debug).is_some_and(|to| to.size > 0);
+        if is_reference { self.pointed_to(debug) } else { Ok(self) }
+    }
+
     pub(super) fn cast(self, ty: CType) -> Result<Self> {
         let Some(to) = ty.as_scalar() else { return refuse!("only numbers and pointers can be cast to") };
         if &*ty.name == "bool" {
@@ -239,7 +246,7 @@ impl Expression {
             },
             _ => None,
         };
-        found.map_or_else(|| refuse!("a `{}` has no member `{name}`", self.ty.name), Ok)
+        found.map_or_else(|| refuse!("a `{}` has no member `{name}`", self.ty.name), |it| it.referent(debug))
     }
 
     /// How many elements or members it has.

@@ -24,7 +24,13 @@ pub fn split(mut text: &str) -> Result<Vec<&str>> {
             // A register of PTX.
             '%' if !follows_operand && word_end(&text[1..]) > 0 => 1 + word_end(&text[1..]),
             '\'' if text.get(2..3) == Some("'") => 3,
-            _ if is_word(first) => word_end(text),
+            _ if is_word(first) => {
+                let mut end = word_end(text);
+                while let Some(length @ 1..) = text[end..].strip_prefix("::").map(word_end) {
+                    end += 2 + length;
+                }
+                end
+            }
             _ if PAIRS.iter().any(|pair| text.starts_with(pair)) => 2,
             '=' => return refuse!("a recorded launch cannot be changed; `==` compares"),
             _ if "+-*/%&|^~!<>?:()[].,@".contains(first) => 1,

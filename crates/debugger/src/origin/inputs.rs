@@ -17,6 +17,14 @@ use crate::strand::{Known, Spot, Strand};
 /// Of one value; the latest are kept.
 const MAX_INPUTS: usize = 6;
 
+/// A step, and what goes into it.
+pub struct Inputs {
+    pub at: usize,
+    pub listed: Vec<Input>,
+    /// There are others.
+    pub is_cut: bool,
+}
+
 /// A value that another was computed from.
 #[derive(Clone)]
 pub struct Input {
@@ -58,7 +66,7 @@ impl Take {
         mark: &Mark,
         item: Item,
         written: Option<&Located>,
-    ) -> Result<Option<(usize, Vec<Input>)>> {
+    ) -> Result<Option<Inputs>> {
         let kernel = self.timeline.kernel.clone();
         let mut tracer = Tracer { kernel: &kernel, leaves: FxHashMap::default(), pending: Vec::new() };
         self.timeline.seek(&Mark::start_of(mark.epoch), &Crew::of([item]))?;
@@ -97,16 +105,9 @@ impl Take {
                     "{name} = {}",
                     reader.describe(&Expression::in_memory(ty, spot.address), Format::Natural)
                 );
-                return Ok(Some((
-                    strand.at,
-                    vec![Input {
-                        subject,
-                        mark: mark.clone(),
-                        at: strand.at,
-                        item,
-                        source: read_of(&kernel, spot),
-                    }],
-                )));
+                let (at, source) = (strand.at, read_of(&kernel, spot));
+                let listed = vec![Input { subject, mark: mark.clone(), at, item, source }];
+                return Ok(Some(Inputs { at, listed, is_cut: false }));
             }
             (Op::Store(_), _) => {
                 let size = u64::from(kernel.function().type_of(inst.args[2]).bytes());
@@ -133,11 +134,13 @@ impl Take {
             );
             Input { subject, mark: leaf.mark.clone(), at: leaf.at, item, source: leaf.source.clone() }
         };
-        let mut inputs: Vec<_> = tracer.union(operands).iter().map(input).collect();
+        let leaves = tracer.union(operands);
+        let is_cut = leaves.len() > MAX_INPUTS;
+        let mut inputs: Vec<_> = leaves.iter().skip(is_cut.into()).map(input).collect();
         // `x[i] * x[i]` reads twice.
         inputs.dedup_by(|a, b| a.subject == b.subject && a.source == b.source);
         inputs.sort_by_key(|input| !matches!(input.source, Source::Read(_) | Source::Exchange(_)));
-        Ok(Some((strand.at, inputs)))
+        Ok(Some(Inputs { at: strand.at, listed: inputs, is_cut }))
     }
 }
 
@@ -165,7 +168,8 @@ impl Tracer<'_> {
                 all.push(leaf.clone());
             }
         }
-        all.drain(..all.len().saturating_sub(MAX_INPUTS));
+        // One more than is listed shows that some are left out.
+        all.drain(..all.len().saturating_sub(MAX_INPUTS + 1));
         all
     }
 
@@ -251,12 +255,16 @@ impl Tracer<'_> {
                 let is_passing = kernel.is_register(var)
                     || step.line.is_none() && kernel.flat.debug.sites[step.site].inlined_at.is_some();
                 // A copy of a variable is the same value, which keeps its first name.
-                let binds_it = |leaf: &Leaf| {
+                // So is the one that nvcc makes where ways join, on the line of the `for` or the `if`.
+                let binds_it = |(leaf, bits): &(Arc<Leaf>, u64)| {
+                    let is_moved = kernel.flat.dialect == Dialect::Cuda && *bits == strand.value(value);
                     leaf.source == Source::Variable
-                        && kernel.inst(leaf.at).is_some_and(|it| it.args[0] == value)
+                        && kernel
+                            .inst(leaf.at)
+                            .is_some_and(|it| it.args[0] == value || is_moved && it.op == inst.op)
                 };
                 let is_named =
-                    matches!(self.leaves.get(&value).map(|it| &it[..]), Some([(leaf, _)]) if binds_it(leaf));
+                    matches!(self.leaves.get(&value).map(|it| &it[..]), Some([only]) if binds_it(only));
                 if !is_named && !is_passing && kernel.function().values[value].kind == ValueKind::Computed {
                     let leaf =
                         Leaf { mark: visit.mark(), at, result: 0, spot: None, source: Source::Variable };
@@ -302,13 +310,15 @@ fn name_of(kernel: &Kernel, spot: Spot, ty: Type) -> (String, CType) {
         ObjectKind::Variable(id) => kernel.flat.variables[id].source,
         _ => None,
     };
-    let declared =
-        source.and_then(|var| debug.vars[var].ty).map(|ty| CType::of(debug, ty)).filter(|ty| ty.size == size);
+    let named = Scope { kernel, standing: None, history: &[] }.name(&name);
+    let is_argument = matches!(kernel.object(spot.token).kind, ObjectKind::Argument(_));
+    let by_value = named.as_ref().ok().filter(|it| is_argument && matches!(it.ty.kind, Kind::Record(_)));
+    let declared = source.and_then(|var| debug.vars[var].ty).map(|ty| CType::of(debug, ty));
+    let declared = declared.or(by_value.map(|it| it.ty.clone())).filter(|ty| ty.size == size);
     if let (Some(whole), Some(span)) = (declared, spot.within(kernel)) {
         return descend(debug, name, whole, span.start as u64, read);
     }
-    let pointer =
-        Scope { kernel, standing: None, history: &[] }.name(&name).and_then(Expression::scalar).ok();
+    let pointer = named.and_then(Expression::scalar).ok();
     let (element, start) = match pointer.and_then(|(ty, _, node)| ty.pointee(debug).zip(node.constant())) {
         Some((to, first)) if to.size > 0 => (to, first),
         _ => (CType::of_element(element), start),

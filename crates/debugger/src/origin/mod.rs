@@ -9,10 +9,11 @@ mod inputs;
 use std::ops::Range;
 
 use warptape_calls::BufferId;
-use warptape_engine::{Item, Region};
+use warptape_engine::{Item, ObjectKind, Region};
 use warptape_findings::Location;
+use warptape_ir::Op;
 
-use self::inputs::{Input, Source};
+use self::inputs::{Input, Inputs, Source};
 use crate::debugger::{Debugger, Position, Take};
 use crate::error::{Error, Result, refuse};
 use crate::expression::{Format, Located};
@@ -129,12 +130,17 @@ impl Search<'_> {
         let Input { subject, mark, at, item, source } = input;
         let kernel = self.take(launch)?.timeline.kernel.clone();
         let who = kernel.who(item);
+        let (debug, is_set) = (&kernel.flat.debug, source == Source::Variable);
+        // Not every step without a line is the kernel's prologue.
+        let takes_argument = is_set
+            && kernel.steps[at].line.is_none()
+            && debug.sites[kernel.steps[at].site].inlined_at.is_none()
+            && kernel
+                .inst(at)
+                .is_some_and(|it| matches!(it.op, Op::Bind { var, .. } if debug.vars[var].param.is_some()));
         let located = match source {
             Source::Read(located) => located,
-            Source::Variable
-                if kernel.steps[at].line.is_none()
-                    && kernel.flat.debug.sites[kernel.steps[at].site].inlined_at.is_none() =>
-            {
+            Source::Variable if takes_argument => {
                 return self.end(subject, "is an argument of the launch".to_owned(), None);
             }
             Source::Variable => {
@@ -191,6 +197,11 @@ impl Search<'_> {
                 Region::Local => format!("has not been written by {}", kernel.group(item)),
             },
             (None, Located::Own(_)) => format!("has not been set by {who}"),
+            (None, Located::Memory(spot))
+                if matches!(kernel.object(spot.token).kind, ObjectKind::Argument(_)) =>
+            {
+                "is an argument of the launch".to_owned()
+            }
             (None, Located::Memory(_)) => "is a constant of the launch".to_owned(),
         };
         self.end(subject, story, None)
@@ -295,7 +306,7 @@ impl Search<'_> {
         if let Some(index) = self.entries.iter().position(is_listed) {
             return self.end(subject, format!("is entry {}", index + 1), None);
         }
-        let Some((at, inputs)) = inputs else {
+        let Some(Inputs { at, listed: inputs, is_cut }) = inputs else {
             return self.end(subject, format!("{story}, which cannot be followed"), None);
         };
         // A loop's own earlier turns would fill the list.
@@ -303,7 +314,7 @@ impl Search<'_> {
             !self.path.contains(&(launch, at, item)) && (is_first || self.entries.len() < MAX_ENTRIES);
         let (frame, thread, depth) =
             (Some(kernel.frame(kernel.steps[at].site)), Some(kernel.id(item)), self.path.len());
-        let has_more = !is_followed && !inputs.is_empty();
+        let has_more = is_cut || !is_followed && !inputs.is_empty();
         self.entries.push((
             Origin { depth, subject, story, frame, launch: Some(launch), thread, has_more },
             Some(position),

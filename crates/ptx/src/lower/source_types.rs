@@ -73,6 +73,10 @@ impl<'a> SourceTypes<'a> {
                     Some(types.push(SourceType { name: "".into(), size, shape: Shape::Array { of, count } }))
                 });
             }
+            // The toolkit's header wraps its bits in a struct.
+            gimli::DW_TAG_structure_type if (entry.name.as_deref(), size) == (Some("__half"), 2) => {
+                Shape::Scalar(Scalar { ty: Type::F16, signed: false })
+            }
             gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type | gimli::DW_TAG_union_type => {
                 let mut fields = Vec::new();
                 children().for_each(|member| _ = self.member(types, member, depth, &mut fields));
@@ -123,8 +127,12 @@ impl<'a> SourceTypes<'a> {
         let mut stars = String::new();
         for entry in chain.take(MAX_DEPTH as usize) {
             match (entry.tag(), &entry.name) {
-                (gimli::DW_TAG_pointer_type, _) => stars.push('*'),
-                (gimli::DW_TAG_reference_type | gimli::DW_TAG_rvalue_reference_type, _) => stars.push('&'),
+                (gimli::DW_TAG_pointer_type, _) => stars.insert(0, '*'),
+                (gimli::DW_TAG_reference_type | gimli::DW_TAG_rvalue_reference_type, _) => {
+                    stars.insert(0, '&')
+                }
+                // The `&` is all that tells a reference from a pointer.
+                (gimli::DW_TAG_array_type, _) if stars.ends_with('&') => return format!("array{stars}"),
                 (gimli::DW_TAG_array_type | gimli::DW_TAG_subroutine_type, _) => return String::new(),
                 (_, Some(name)) => return format!("{name}{stars}"),
                 _ => {}

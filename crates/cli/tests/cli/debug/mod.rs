@@ -198,3 +198,26 @@ fn cuda_built_for_debugging_has_variables_and_its_faulty_launch_is_saved() {
         ["= 128 was written by thread 2", "by thread 3", "tile[60]", "in launch 1", "filled by the host's"];
     has(&stdout, &trail);
 }
+
+#[test]
+fn names_mean_what_they_do_in_cpp() {
+    let source = root().join("crates/cli/tests/cli/debug/members.cu");
+    let Some(program) = build(source.to_str().unwrap(), &FLAGS.replace("-lineinfo", "-G")) else { return };
+    let sandbox = Sandbox::new();
+    sandbox.warptape(&["run", "--record", "t.tape", "--", &program]).exits(0);
+    let answers = |commands: &str, fragments: &[&str]| {
+        let commands: Vec<_> = commands.split("; ").collect();
+        has(&debug(&sandbox, &["t.tape"], &commands).exits(0).stdout, fragments);
+    };
+    answers(
+        "break 8; run; print n; print x + 1; print row[1]; print cursor - in; up; print n; print limits::n",
+        &["$1 = 20\n", "$2 = 2.5\n", "$3 = 2\n", "$4 = 0\n", "$5 = 77\n", "$6 = 3\n"],
+    );
+    answers("break 23; run; print brain; print out[0] + 1", &["$1 = 2.5\n", "$2 = 78.75\n"]);
+    answers(
+        "break 22; run; origin sum",
+        &["sum = 0.75 was ", "scale.by[1] = 0.5 is an argument of the launch"],
+    );
+    answers("continue; origin in[0]", &["members.cu:23, from more\n"]);
+    has(&sandbox.line("print t.tape --launch 1 --buffer out").exits(0).stdout, &["1 f16:\n77.75\n"]);
+}
