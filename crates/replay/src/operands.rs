@@ -190,6 +190,9 @@ impl Programs<'_> {
         let is_same = |seen: &Element| layout.as_ref().and_then(Layout::element) == Some(*seen);
         let layout = seen().filter(|seen| !is_struct && !is_same(seen)).map(Layout::of_element).or(layout);
         let in_source = kernel.and_then(|kernel| kernel.params.get(position));
+        let is_bf16 =
+            in_source.is_some_and(|it| matches!(&*it.type_name, "__nv_bfloat16*" | "__nv_bfloat162*"));
+        let layout = if is_bf16 { Some(Layout::of_element(Element::Bf16)) } else { layout };
         let name = param.map(|param| param.name.clone()).or(in_source.map(|param| param.name.clone()));
         Ok(Description {
             name: Some(name.unwrap_or_else(|| format!("argument {position}"))),

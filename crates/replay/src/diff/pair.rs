@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use warptape_data::{Element, spell_bytes};
+use warptape_ir::ParamKind;
 use warptape_tape::{Argument, Code, Content, Form, Listed, Memory, Omission, Shape, Version};
 
 use super::Differ;
@@ -256,8 +257,25 @@ impl Differ<'_> {
         Ok(found)
     }
 
-    /// The name and both values of each argument that differs and is not a buffer in both.
-    pub fn values(&mut self, pair: &Pair) -> Vec<(String, [String; 2])> {
+    /// The positions of the arguments that differ and may have padding, and the second run's bytes for each, with
+    /// the first run's addresses.
+    pub fn padded_values(&mut self, pair: &Pair) -> Vec<(usize, Vec<u8>)> {
+        let module = self.programs[0].module(pair.memory(0).inputs.code).ok();
+        let kernel = module.as_ref().and_then(|module| module.kernel(&pair.listed[0].begun.kernel));
+        let other = |(position, args): (usize, [&Argument; 2])| {
+            let kind = &kernel?.params.get(position)?.kind;
+            let is_padded = matches!(kind, ParamKind::Struct { .. } | ParamKind::Scalars { count: 3, .. });
+            let [Argument::Bytes(ours), Argument::Bytes(theirs)] = args else { return None };
+            let mut theirs = theirs.clone();
+            pair.relocate(ours, &mut theirs, 0);
+            (is_padded && ours.len() == theirs.len()).then_some((position, theirs))
+        };
+        pair.values().filter_map(other).collect()
+    }
+
+    /// The name and both values of each argument that differs and is not a buffer in both, but for those at
+    /// the positions `idle`.
+    pub fn values(&mut self, pair: &Pair, idle: &[usize]) -> Vec<(String, [String; 2])> {
         let module = self.programs[0].module(pair.memory(0).inputs.code).ok();
         let kernel = module.as_ref().and_then(|module| module.kernel(&pair.listed[0].begun.kernel));
         let describe = |(position, args): (usize, [&Argument; 2])| {
@@ -266,7 +284,7 @@ impl Differ<'_> {
             let name = param.map_or(format!("argument {position}"), |param| format!("`{}`", param.name));
             (name, args.map(|arg| spell(arg, element)))
         };
-        pair.values().map(describe).collect()
+        pair.values().filter(|it| !idle.contains(&it.0)).map(describe).collect()
     }
 
     /// Whether the two kernels were built from the same text with the same options. Headers are not compared.

@@ -37,7 +37,8 @@ fn contrast(paths: [&Path; 2]) -> Result<(), Halt> {
     let catalogs = [tapes[0].catalog()?, tapes[1].catalog()?];
     let mut differ = Differ::new(catalogs.each_ref(), Default::default(), None);
     if let Some(pair) = differ.contrast(|_| {})?.first {
-        differ.values(&pair);
+        differ.values(&pair, &[]);
+        differ.padded_values(&pair);
         differ.is_same_code(&pair)?;
         differ.inputs(&pair, &Default::default())?;
     }

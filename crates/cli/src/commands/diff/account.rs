@@ -204,6 +204,9 @@ impl Account<'_> {
         if self.pair.given.is_empty() && !self.unequal().is_empty() {
             lines.push(format!("the host did not upload those values: another buffer may be bound, or they may be uninitialised; try: {check}"));
         }
+        if inquest.has_idle_bytes {
+            lines.push("an argument differs in bytes that change nothing, such as its padding".into());
+        }
         if !inquest.is_same_code {
             lines.push("the two programs have different source or build options".into());
         }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use warptape_checks::{Control, Emulator, Followed, Leads, Options, Writer};
 use warptape_findings::Checks;
+use warptape_launch::{Arg, LaunchState};
 use warptape_replay::{Differ, Halt, Mismatch, Pair, Tolerance, compare, launch_state};
 
 pub struct Inquest {
@@ -13,6 +14,8 @@ pub struct Inquest {
     pub knows_reads: bool,
     /// The other arguments that differ.
     pub values: Vec<(String, [String; 2])>,
+    /// Some arguments differ only in bytes that have no effect.
+    pub has_idle_bytes: bool,
     pub is_same_code: bool,
     /// Each launch on the emulator, or why it was not there.
     pub emulated: [Result<Emulated, String>; 2],
@@ -61,11 +64,35 @@ pub fn hold(differ: &mut Differ, pair: &Pair, tolerance: Tolerance, emulates: bo
         Err(why) => (Err(why), HashMap::new()),
     };
     let second = emulate(1, Vec::new())?.map(|it| it.0);
+    let idle = if first.is_ok() { idle_arguments(differ, pair)? } else { Vec::new() };
     Ok(Inquest {
         inputs: differ.inputs(pair, &read)?,
         knows_reads: first.is_ok(),
-        values: differ.values(pair),
+        values: differ.values(pair, &idle),
+        has_idle_bytes: !idle.is_empty(),
         is_same_code: differ.is_same_code(pair)?,
         emulated: [first, second],
     })
+}
+
+/// The padding of a struct or a `float3` holds whatever the host's stack did, and PTX does not say where it is. So
+/// the first launch is run with the second's bytes: these are the arguments with which its results stay the same.
+fn idle_arguments(differ: &mut Differ, pair: &Pair) -> Result<Vec<usize>, Halt> {
+    let (listed, others) = (&pair.listed[0], differ.padded_values(pair));
+    let (Ok(memory), false) = (&listed.memory, others.is_empty()) else { return Ok(Vec::new()) };
+    differ.reading = 0;
+    let mut start = || launch_state(&mut differ.programs[0], listed, memory, None);
+    let emulator = Emulator::new(Options { checks: Checks::NONE, threads: 1, seed: 0 });
+    let results = |mut state: LaunchState| {
+        emulator.follow(&mut state, Leads { written: None, read: Vec::new() }, &Control::default()).ok()?;
+        Some(state.memory.iter().map(|it| warptape_tape::name_of(&it.bytes)).collect::<Vec<_>>())
+    };
+    let own = results(start()?);
+    let mut idle = Vec::new();
+    for (position, bytes) in others.into_iter().filter(|_| own.is_some()) {
+        let mut state = start()?;
+        state.launch.args[position] = Arg::Bytes(bytes);
+        idle.extend((results(state) == own).then_some(position));
+    }
+    Ok(idle)
 }

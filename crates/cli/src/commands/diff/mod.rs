@@ -31,7 +31,7 @@ pub struct Diff {
     #[arg(value_name = "B")]
     second: PathBuf,
     /// Floats may differ by this part of the largest magnitude written; 0 asks for equal bits [default: 1e-5
-    /// for float, 1e-13 for double, 4e-3 for half]
+    /// for float, 1e-13 for double, 4e-3 for half, 1.6e-2 for bf16]
     #[arg(long, value_name = "R", value_parser = parse_tolerance)]
     rtol: Option<f64>,
     /// Floats may also differ by this much
@@ -49,10 +49,7 @@ pub struct Diff {
 }
 
 fn parse_type(text: &str) -> Result<Element, String> {
-    match text.parse::<Element>() {
-        Ok(Element::Bf16) => Err("bf16 has no default tolerance, and is compared as bytes".into()),
-        parsed => parsed.map_err(|misfit| misfit.0),
-    }
+    text.parse::<Element>().map_err(|misfit| misfit.0)
 }
 
 impl Diff {
@@ -69,6 +66,8 @@ impl Diff {
         let contrast = contrast.map_err(|halt| files[differ.reading].failure(halt))?;
         let paths = files.each_ref().map(|file| file.path.display().to_string());
 
+        // One run may have a warm-up. Where each has launches of its own, a kernel was renamed or given other parameters.
+        let is_replaced = contrast.alone.iter().all(|alone| !alone.is_empty());
         let (text, first) = match &contrast.first {
             Some(pair) => {
                 let inquest = inquest::hold(&mut differ, pair, tolerance, !self.no_emulate);
@@ -77,7 +76,9 @@ impl Diff {
                 let account = Account { pair, inquest: &inquest, names: &names, paths: &paths };
                 (account.lines().iter().map(|line| escape(line) + "\n").collect(), account.json())
             }
-            None if contrast.gaps.is_empty() => ("no launch differs\n".to_owned(), json!(null)),
+            None if contrast.gaps.is_empty() && !is_replaced => {
+                ("no launch differs\n".to_owned(), json!(null))
+            }
             None => ("no launch differs among those that could be compared\n".to_owned(), json!(null)),
         };
         terminal::print(&match self.json {
@@ -94,7 +95,7 @@ impl Diff {
         let is_gap = |gap: &(_, Omission)| gap.1 != Omission::Filtered || contrast.agreeing == 0;
         Ok(match contrast.first {
             Some(_) => Status::Errors,
-            None if is_short || contrast.gaps.iter().any(is_gap) => Status::Incomplete,
+            None if is_short || is_replaced || contrast.gaps.iter().any(is_gap) => Status::Incomplete,
             None => Status::Clean,
         })
     }

@@ -2,6 +2,7 @@ use std::fs;
 use std::process::Command;
 
 use super::helper::{built, holds_pointers_to_their_blocks};
+use crate::cuda::build::{FLAGS, build};
 use crate::sandbox::{Expect, Sandbox, root, skip};
 
 #[test]
@@ -46,4 +47,18 @@ fn a_cuda_program_is_helped_compared_and_shown() {
     sandbox.line("view a -o a.html").exits(0);
     assert!(fs::read_to_string(sandbox.path("a.html")).unwrap().contains("__global__ void fill"));
     holds_pointers_to_their_blocks(&sandbox);
+}
+
+#[test]
+fn the_padding_of_an_argument_does_not_blame_the_host() {
+    let source = root().join("crates/cli/tests/cli/data/padded.cu");
+    let built = |fault| build(source.to_str().unwrap(), &format!("{FLAGS} -DFAULT={fault}"));
+    let (Some(good), Some(bad)) = (built(0), built(1)) else { return };
+    let sandbox = Sandbox::new();
+    for run in [format!("a -- {good} 0 2"), format!("b -- {bad} 85 2"), format!("c -- {good} 85 3")] {
+        sandbox.line(&format!("run --record {run}")).exits(0);
+    }
+    sandbox.line("diff a b").exits(1).shows("the kernel is to blame").shows("such as its padding");
+    sandbox.line("diff a c").exits(1).shows("look at the host").shows("`job` is the bytes");
+    sandbox.line("print a --launch 1 --buffer in").exits(0).shows("1 bf16:\n2.5\n");
 }

@@ -52,6 +52,11 @@ fn extra_launches_and_buffers_are_passed_over() {
 }
 
 #[test]
+fn a_kernel_that_has_taken_the_place_of_another_leaves_the_answer_incomplete() {
+    diff("sample=1", "warm=1")("a b", 3).shows("among those that could be compared").says("a has 2 launches");
+}
+
+#[test]
 fn last_bits_agree_unless_equal_bits_are_asked_for() {
     diff("", "noise=2")("a b", 0).says("3 launches agree, 2 only within the tolerance (rtol 1e-5)");
     diff("", "noise=2")("a b --rtol 0", 1).shows("launch 2 ");
