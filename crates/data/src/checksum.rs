@@ -85,7 +85,7 @@ impl Array<'_> {
 
 impl Checksum {
     /// `tolerance` is the largest error of either part that agrees, in place of the default.
-    pub fn verify(&self, value: Value, tolerance: Option<f64>) -> Result<(), Mismatch> {
+    pub fn verify(&self, value: Value, tolerance: Option<f64>) -> Result<(), Box<Mismatch>> {
         for part in 0..2 {
             let error = match (self.sum, value) {
                 (Value::Integer(sum), Value::Integer(value)) if part == 0 => sum.abs_diff(value) as f64,
@@ -93,7 +93,7 @@ impl Checksum {
             };
             let tolerance = tolerance.unwrap_or(self.tolerance[part]);
             if !(error.is_finite() && error <= tolerance) {
-                return Err(Mismatch { checksum: *self, value, part, error, tolerance });
+                return Err(Box::new(Mismatch { checksum: *self, value, part, error, tolerance }));
             }
         }
         Ok(())

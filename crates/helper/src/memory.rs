@@ -115,12 +115,12 @@ impl<'a> Memory<'a> {
         match self.place {
             _ if count == 0 => Ok(Cow::Borrowed(&[])),
             Place::Host(bytes) => require(bytes.len()).map(|()| Cow::Borrowed(&bytes[offset..][..len])),
-            // SAFETY: whoever made this answers for the handles.
             Place::OpenCl { queue, buffer } => {
+                // SAFETY: whoever made this answers for the handles.
                 unsafe { opencl::read(queue, buffer, offset, room) }.map(Cow::Owned)
             }
-            // SAFETY: likewise.
             Place::Cuda { stream, address } => {
+                // SAFETY: likewise.
                 unsafe { cuda::read(stream, address, offset, room) }.map(Cow::Owned)
             }
         }

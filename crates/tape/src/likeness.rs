@@ -48,9 +48,9 @@ impl<'a> Likeness<'a> {
             |side: usize| sides[side].earlier.map_or(Ok(Vec::new()), |content| blocks(side, content));
         let earlier = [earlier(0)?, earlier(1)?];
         let mut parts: Vec<Range<usize>> = Vec::new();
-        for index in 0..now[0].len() {
-            let is_changed = (0..2).any(|side| earlier[side].get(index) != Some(&now[side][index]));
-            let mut name = |side: usize| self.name(side, now[side][index]).map_err(|it| (side, it));
+        for (index, at) in now[0].iter().zip(&now[1]).map(|(&ours, &theirs)| [ours, theirs]).enumerate() {
+            let is_changed = (0..2).any(|side| earlier[side].get(index) != Some(&at[side]));
+            let mut name = |side: usize| self.name(side, at[side]).map_err(|it| (side, it));
             if is_changed && name(0)? != name(1)? {
                 let [from, to] =
                     [index, index + 1].map(|it| (it * BLOCK_BYTES).saturating_sub(lead).min(len));
