@@ -148,11 +148,10 @@ impl Gpu {
             return Err(Halt::Unsupported("cannot replay a kernel whose module was not recorded".into()));
         } else if !self.modules.contains_key(&stored) {
             if self.modules.len() >= MAX_MODULES {
-                // SAFETY: nothing of these modules is in use.
-                self.modules
-                    .drain()
-                    .flat_map(|entry| entry.1)
-                    .for_each(|old| _ = unsafe { self.driver.cuModuleUnload(old) });
+                for old in self.modules.drain().flat_map(|entry| entry.1) {
+                    // SAFETY: nothing of these modules is in use.
+                    _ = unsafe { self.driver.cuModuleUnload(old) };
+                }
             }
             let image = stored.map(|stored| tape.read(stored)).transpose()?;
             let image = image
