@@ -153,9 +153,10 @@ impl Wrappers {
     /// wrappers can be macros, or be stripped or optimised away.
     fn through(&self, frame: &Frame, called: Option<&str>) -> Option<Target> {
         let statement = Statement::at(frame)?;
-        // On a real GPU the driver's function is listed, where the source has the runtime's.
+        // The source may name another: `cudaMallocHost` calls `cudaHostAlloc`, and on a real GPU the driver's
+        // function is listed in place of the runtime's.
         let is_named = |wrapper: &&Wrapper| {
-            !wrapper.name.starts_with("cuMem") || statement.calls().any(|(name, _)| wrapper.is_called(name))
+            wrapper.argument.is_none() || statement.calls().any(|(name, _)| wrapper.is_called(name))
         };
         let wrapper = called.and_then(|name| self.find(name)).filter(is_named).or_else(|| {
             let explained =

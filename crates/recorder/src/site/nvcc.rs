@@ -34,6 +34,11 @@ pub fn strip(frames: &mut Vec<Frame>) {
     if count < frames.len() {
         frames.drain(..count);
     }
+    // The host's compiler saw the text that nvcc rewrote, which keeps lines but not columns.
+    let lines = frames.iter_mut().filter_map(|frame| frame.line.as_mut());
+    lines
+        .filter(|line| line.file.ends_with(".cu") || line.file.ends_with(".cuh"))
+        .for_each(|line| line.column = 0);
 }
 
 /// `scale` for `void maths::scale<float>(float*)`.

@@ -1,7 +1,7 @@
 //! The memory that a launch is given.
 //!
 //! A kernel that only uses its pointer parameters and its variables gets just those. One that loads pointers,
-//! or makes them of numbers, gets all memory, which costs nothing for what it does not touch. The stream of
+//! or makes them of numbers, gets all memory, and so costs the engine empty tables for the rest. The stream of
 //! calls and the tape have what it is *seen* to reach: every aligned word that points into an allocation
 //! counts, from the parameters on.
 

@@ -45,10 +45,11 @@ fn judge(report: &Value, marks: &[&Mark], file: &str, words: &str) {
             && finding["location"]["line"] == mark.line
             && finding["kind"] == mark.kind
     };
+    // Not its source line, which has the mark itself.
+    let says =
+        |finding: &Value, fragment| format!("{}{}", finding["message"], finding["notes"]).contains(fragment);
     for mark in marks {
-        let fits = |it: &Value| {
-            is_at(it, mark) && it["severity"] == mark.severity && it.to_string().contains(mark.fragment)
-        };
+        let fits = |it: &Value| is_at(it, mark) && it["severity"] == mark.severity && says(it, mark.fragment);
         assert!(findings.iter().any(fits), "nothing for {mark:?} in:\n{words}");
     }
     for finding in findings.iter().filter(|finding| marks.is_empty() || finding["severity"] != "note") {
