@@ -316,6 +316,12 @@ impl Module {
             variables.retain(|symbol| {
                 !["$str", "__unnamed_", "_ZTV"].iter().any(|start| symbol.starts_with(start))
             });
+            // NVIDIA's C++ libraries leave dozens of empty constants in each module, which no code uses.
+            let is_used =
+                |symbol: &str| text.as_ref().is_some_and(|text| text.matches(symbol).nth(1).is_some());
+            let is_theirs =
+                |name: String| ["cuda::std::", "thrust::"].iter().any(|start| name.starts_with(start));
+            variables.retain(|symbol| !is_theirs(demangle(symbol)) || is_used(symbol));
             Ok(Stored { program, variables, samplers: text.as_deref().map(samplers) })
         };
         self.stored.get_or_init(store).as_ref().map_err(Omission::clone)
