@@ -2,7 +2,7 @@
 //!
 //! A sub-group counts, as a whole, once all its lanes that have not ended have arrived.
 
-use warptape_ir::{SUB_GROUP_SIZE, Spaces};
+use warptape_ir::{SUB_GROUP_SIZE, Scope, Spaces};
 
 use super::Machine;
 use crate::code::Step;
@@ -41,6 +41,16 @@ impl Machine<'_> {
         // Lanes that come round a loop unchanged have still moved a barrier on.
         self.batch.changes += u64::from(!waits);
         let is_uniform = step.args[..2].iter().all(|&reg| self.batch.registers.uniform(reg).is_some());
+        let (number, count) = (self.get(step.args[0], 0) as u32 % NAMED, self.get(step.args[1], 0));
+        let gate = self.batch.gates.named.get(number as usize).unwrap_or(&CLOSED);
+        let is_unused = gate.counted == 0 && gate.arrived.is_empty();
+        if waits && is_uniform && count == 0 && is_unused && active == self.batch.schedule.all {
+            // Cooperative groups meet so. A group's barrier costs an observer far less than its arrivals do.
+            self.pass(active);
+            let (first, spaces) = (self.item(0), Spaces { local: true, global: true });
+            self.observer.iter_mut().for_each(|it| it.barrier(first, Scope::Group, spaces, step.site));
+            return;
+        }
         let mut rest = active;
         while let Some(lane) = rest.lowest() {
             let (number, count) =
@@ -84,13 +94,17 @@ impl Machine<'_> {
         }
     }
 
-    fn open_gate(&mut self, gate: u32, held: Mask) {
+    fn pass(&mut self, held: Mask) {
         let passed = &mut self.batch.gates.passed;
         *passed = Some(passed.unwrap_or(Mask::NONE) | held);
         self.batch.stall.meets(&self.batch.schedule.all);
         if let Some(screen) = self.screen.as_mut().filter(|_| held == self.batch.schedule.all) {
             screen.barrier(Spaces { local: true, global: true });
         }
+    }
+
+    fn open_gate(&mut self, gate: u32, held: Mask) {
+        self.pass(held);
         if let Some(observer) = &mut self.observer {
             let waiters: Vec<_> =
                 held.iter().map(|lane| self.plan.item(self.batch.first_group, lane)).collect();
