@@ -5,7 +5,7 @@
 use rustc_hash::FxHashMap;
 use warptape_engine::{Event, EventKind, ObjectId, Place};
 use warptape_findings::{Finding, Kind, Location, Related, Terms};
-use warptape_ir::{Holder, Origin, Space};
+use warptape_ir::{Holder, Op, Origin, Space, Warp};
 use warptape_passes::Sighting;
 
 use crate::scene::Scene;
@@ -92,10 +92,18 @@ fn finding(scene: &Scene, event: &Event, usage: Use, origin: Origin) -> Finding 
             origin.index.map_or(format!("`{name}`"), |index| format!("`{name}[{index}]`"))
         }
         Holder::Variable(None) => {
-            finding.help = Some(
-                "look for a function that ends without `return`, or a component that its vector does not have"
-                    .to_owned(),
-            );
+            let blocks = scene.module.functions.values().flat_map(|function| function.blocks.values());
+            let shuffles =
+                blocks.flat_map(|block| &block.insts).any(|it| matches!(it.op, Op::Warp(Warp::Shuffle)));
+            let causes = match shuffles {
+                true => {
+                    "a shuffle from a thread that is not in its mask or has ended, or a function that ends without `return`"
+                }
+                false => {
+                    "a function that ends without `return`, or a component that its vector does not have"
+                }
+            };
+            finding.help = Some(format!("look for {causes}"));
             "a temporary value".to_owned()
         }
     };

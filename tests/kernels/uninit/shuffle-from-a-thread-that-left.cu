@@ -12,5 +12,5 @@ __global__ void sum(const int *in, int *out, int n) {
         int other = __shfl_down_sync(mask, mine, step);
         if (BUG || t + step < n) mine += other;
     }
-    if (t == 0) *out = mine; //~ uninitialized
+    if (t == 0) *out = mine; //~ uninitialized "a shuffle from a thread"
 }
