@@ -91,6 +91,19 @@ int main(int argc, char **argv) {
     expect_each(data, 12, 702);
     CHECK(cuLibraryUnload, library);
 
+    // So has a module that comes by way of the linker.
+    CUlinkState link;
+    CUmodule linked;
+    void *output;
+    CHECK(cuLinkCreate, 0, NULL, NULL, &link);
+    CHECK(cuLinkAddFile, link, image[0] == '/' ? CU_JIT_INPUT_PTX : CU_JIT_INPUT_FATBINARY, argv[1], 0, NULL, NULL);
+    CHECK(cuLinkComplete, link, &output, &size);
+    CHECK(cuModuleLoadData, &linked, output);
+    CHECK(cuLinkDestroy, link);
+    CHECK(cuModuleGetFunction, &scale, linked, "scale");
+    CHECK(cuLaunchKernel, scale, 1, 1, 1, 8, 1, 1, 0, NULL, (void *[]){&factor, &data}, NULL);
+    expect_each(data, 24, 1504);
+
     use_texture(module, data);
     // It takes along all that was not freed.
     CHECK(cuCtxDestroy, context);

@@ -1,242 +1,203 @@
-//! Graphs that are captured from streams.
+//! Graphs, captured or built node by node, and their launches.
 //!
-//! Each stream of a capture becomes a *lane*. A launch runs the first lane on its own stream, and the others
-//! on streams of ours, with events for the edges between them. So branches that share bytes are found as
-//! streams are.
+//! An executable graph is split into *lanes*, chains of nodes in which each follows the one before. A launch
+//! runs the first lane on its own stream, and the others on streams of ours, with events for the edges between
+//! them. So branches that share bytes are found as streams are.
 
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use warptape_calls::cuda::{
-    GRAPH_EXEC_UPDATE_FAILURE, ILLEGAL_STATE, INVALID_VALUE, STREAM_CAPTURE_IMPLICIT,
-    STREAM_CAPTURE_INVALIDATED, STREAM_CAPTURE_ISOLATION, STREAM_CAPTURE_MERGE, STREAM_CAPTURE_UNJOINED,
-    STREAM_CAPTURE_UNMATCHED, STREAM_CAPTURE_UNSUPPORTED,
-};
+use warptape_calls::cuda::{GRAPH_EXEC_UPDATE_FAILURE, INVALID_VALUE};
 use warptape_calls::{EventId, QueueId, SiteId, StreamKind};
 
 use super::handle::{Handle, Kind};
 use super::stream::{Slot, Work};
-use super::{Device, Result, THREAD, refuse, require};
-
-/// The mode of capture that forbids no call.
-const RELAXED: i32 = 2;
+use super::{Device, Result, refuse, require};
 
 #[derive(Default)]
 pub struct Graphs {
-    captures: FxHashMap<u64, Capture>,
-    /// The streams that are capturing, with their lanes.
-    members: FxHashMap<QueueId, (usize, Frontier)>,
-    /// Executable or not.
-    graphs: FxHashMap<Handle, (Arc<[Node]>, bool)>,
+    all: FxHashMap<Handle, Graph>,
+    /// The graph and the place of each node that the program has been told of.
+    names: FxHashMap<Handle, (Handle, usize)>,
     count: u64,
     /// For all launches: the streams of lanes after the first, and an event for the start and for each node.
     branches: Vec<QueueId>,
     edges: Vec<EventId>,
 }
 
-struct Capture {
-    nodes: Vec<Node>,
-    lanes: usize,
-    /// The thread to which it forbids calls.
-    binds: Option<u64>,
-    is_invalid: bool,
-}
-
-/// The nodes of a capture that the next would follow.
-#[derive(Clone)]
-pub struct Frontier {
-    capture: u64,
-    nodes: Vec<usize>,
+struct Graph {
+    nodes: Arc<Vec<Node>>,
+    /// The handles of its first nodes.
+    names: Vec<Handle>,
+    /// For an executable one, the graph that it was made from.
+    executable: Option<(Handle, Arc<Plan>)>,
 }
 
 #[derive(Clone)]
-struct Node {
-    lane: usize,
-    /// Earlier nodes.
-    after: Vec<usize>,
-    work: Work,
-    site: SiteId,
+pub struct Node {
+    /// The nodes that it follows, sorted.
+    pub after: Vec<usize>,
+    pub work: Work,
+    pub site: SiteId,
+}
+
+struct Plan {
+    order: Vec<usize>,
+    /// By node.
+    lanes: Vec<usize>,
+}
+
+impl Plan {
+    /// Fails if the nodes form a cycle.
+    fn of(nodes: &[Node]) -> Result<Self> {
+        let mut missing: Vec<_> = nodes.iter().map(|node| node.after.len()).collect();
+        let mut followers = vec![Vec::new(); nodes.len()];
+        for (at, node) in nodes.iter().enumerate() {
+            node.after.iter().for_each(|&before| followers[before].push(at));
+        }
+        let mut ready: BinaryHeap<_> = (0..nodes.len()).filter(|&at| missing[at] == 0).map(Reverse).collect();
+        let (mut order, mut lanes, mut ends) = (Vec::new(), vec![0; nodes.len()], Vec::new());
+        // For each node, the ends of lanes that are known to lie before it. It may continue any of those.
+        let mut behind = vec![BTreeSet::<usize>::new(); nodes.len()];
+        while let Some(Reverse(at)) = ready.pop() {
+            let mut known = std::mem::take(&mut behind[at]);
+            known.retain(|&node| ends[lanes[node]] == node);
+            lanes[at] = known.iter().map(|&node| lanes[node]).min().unwrap_or(ends.len());
+            ends.resize(ends.len().max(lanes[at] + 1), at);
+            ends[lanes[at]] = at;
+            known.insert(at);
+            order.push(at);
+            for &follower in &followers[at] {
+                behind[follower].extend(&known);
+                missing[follower] -= 1;
+                ready.extend((missing[follower] == 0).then_some(Reverse(follower)));
+            }
+        }
+        require(order.len() == nodes.len(), INVALID_VALUE).map(|()| Self { order, lanes })
+    }
 }
 
 impl Graphs {
-    pub fn is_capturing(&self, queue: QueueId) -> bool {
-        self.members.contains_key(&queue)
-    }
-
-    pub fn frontier(&self, queue: QueueId) -> Option<Frontier> {
-        self.members.get(&queue).map(|member| member.1.clone())
-    }
-
-    /// A `cudaStreamCaptureStatus`, and the number of the capture.
-    pub fn status(&self, queue: QueueId) -> (i32, u64) {
-        let capture = self.members.get(&queue).map(|member| member.1.capture);
-        capture.map_or((0, 0), |capture| (1 + i32::from(self.captures[&capture].is_invalid), capture))
-    }
-
-    /// A stream has been destroyed.
-    pub fn leave(&mut self, queue: QueueId) {
-        if let Some((0, Frontier { capture, .. })) = self.members.remove(&queue) {
-            self.end(capture);
-        }
-    }
-
-    fn end(&mut self, capture: u64) -> Option<Capture> {
-        self.members.retain(|_, member| member.1.capture != capture);
-        self.captures.remove(&capture)
-    }
-
-    pub fn capture(&mut self, queue: QueueId, work: Work, site: SiteId) -> Result {
-        let (lane, frontier) = self.members.get_mut(&queue).ok_or(ILLEGAL_STATE)?;
-        let capture = self.captures.get_mut(&frontier.capture).filter(|capture| !capture.is_invalid);
-        let nodes = &mut capture.ok_or(STREAM_CAPTURE_INVALIDATED)?.nodes;
-        let after = std::mem::replace(&mut frontier.nodes, vec![nodes.len()]);
-        nodes.push(Node { lane: *lane, after, work, site });
-        Ok(())
-    }
-
-    /// A stream waits for an event that was captured, and so joins the capture.
-    pub fn follow(&mut self, queue: QueueId, event: &Frontier) -> Result {
-        let capture = self.captures.get_mut(&event.capture).ok_or(INVALID_VALUE)?;
-        let (_, frontier) = self.members.entry(queue).or_insert_with(|| {
-            capture.lanes += 1;
-            (capture.lanes - 1, Frontier { nodes: Vec::new(), ..*event })
-        });
-        capture.is_invalid |= frontier.capture != event.capture;
-        require(frontier.capture == event.capture, STREAM_CAPTURE_MERGE)?;
-        frontier.nodes.extend(&event.nodes);
-        frontier.nodes.sort_unstable();
-        frontier.nodes.dedup();
-        Ok(())
-    }
-
-    /// Fails, and spoils the captures, if there are any.
-    fn forbid(&mut self, captures: Vec<u64>, error: i32) -> Result {
-        captures
-            .iter()
-            .for_each(|capture| _ = self.captures.entry(*capture).and_modify(|it| it.is_invalid = true));
-        require(captures.is_empty(), error)
-    }
-
-    fn add(&mut self, nodes: Arc<[Node]>, is_executable: bool) -> Handle {
+    fn add(&mut self, nodes: Arc<Vec<Node>>, executable: Option<(Handle, Arc<Plan>)>) -> Handle {
         self.count += 1;
-        self.graphs.insert(Kind::Graph.handle(self.count), (nodes, is_executable));
+        self.all.insert(Kind::Graph.handle(self.count), Graph { nodes, names: Vec::new(), executable });
         Kind::Graph.handle(self.count)
     }
 
-    fn get(&self, graph: Handle, is_executable: bool) -> Result<Arc<[Node]>> {
-        self.graphs.get(&graph).filter(|it| it.1 == is_executable).map(|it| it.0.clone()).ok_or(INVALID_VALUE)
+    fn get(&mut self, graph: Handle, is_executable: bool) -> Result<&mut Graph> {
+        self.all.get_mut(&graph).filter(|it| it.executable.is_some() == is_executable).ok_or(INVALID_VALUE)
+    }
+
+    pub fn create(&mut self, nodes: Vec<Node>) -> Handle {
+        self.add(nodes.into(), None)
     }
 
     /// A clone of a graph, or an executable one.
     pub fn copy(&mut self, graph: Handle, is_executable: bool) -> Result<Handle> {
-        self.get(graph, false).map(|nodes| self.add(nodes, is_executable))
+        let nodes = self.get(graph, false)?.nodes.clone();
+        let executable = if is_executable { Some((graph, Plan::of(&nodes)?.into())) } else { None };
+        Ok(self.add(nodes, executable))
     }
 
-    pub fn create(&mut self) -> Handle {
-        self.add(Arc::new([]), false)
-    }
-
-    pub fn size(&self, graph: Handle, is_executable: bool) -> Result<usize> {
-        self.get(graph, is_executable).map(|nodes| nodes.len())
+    pub fn check_executable(&mut self, graph: Handle) -> Result {
+        self.get(graph, true).map(drop)
     }
 
     pub fn destroy(&mut self, graph: Handle, is_executable: bool) -> Result {
-        self.get(graph, is_executable).map(|_| drop(self.graphs.remove(&graph)))
+        for name in std::mem::take(&mut self.get(graph, is_executable)?.names) {
+            self.names.remove(&name);
+        }
+        self.all.remove(&graph);
+        Ok(())
     }
 
     /// Takes the parameters of a graph that has the same shape.
     pub fn update(&mut self, executable: Handle, graph: Handle) -> Result {
-        let (old, new) = (self.get(executable, true)?, self.get(graph, false)?);
-        let shape = |node: &Node| (node.after.clone(), std::mem::discriminant(&node.work));
+        let new = self.get(graph, false)?.nodes.clone();
+        let old = &mut self.get(executable, true)?.nodes;
+        let shape = |node: &Node| (node.after.clone(), discriminant(&node.work));
         require(old.iter().map(shape).eq(new.iter().map(shape)), GRAPH_EXEC_UPDATE_FAILURE)?;
-        self.graphs.insert(executable, (new, true));
+        *old = new;
+        Ok(())
+    }
+
+    /// The handles of all its nodes.
+    pub fn nodes(&mut self, graph: Handle) -> Result<&[Handle]> {
+        let Graph { nodes, names, .. } =
+            self.all.get_mut(&graph).filter(|it| it.executable.is_none()).ok_or(INVALID_VALUE)?;
+        for at in names.len()..nodes.len() {
+            self.count += 1;
+            names.push(Kind::Graph.handle(self.count));
+            self.names.insert(names[at], (graph, at));
+        }
+        Ok(names)
+    }
+
+    fn place(&self, graph: Handle, node: Handle) -> Result<usize> {
+        self.names.get(&node).filter(|name| name.0 == graph).map(|name| name.1).ok_or(INVALID_VALUE)
+    }
+
+    pub fn work(&self, node: Handle) -> Result<&Work> {
+        self.names.get(&node).map(|(graph, at)| &self.all[graph].nodes[*at].work).ok_or(INVALID_VALUE)
+    }
+
+    pub fn add_edge(&mut self, graph: Handle, from: Handle, to: Handle) -> Result {
+        let (from, to) = (self.place(graph, from)?, self.place(graph, to)?);
+        let after = &mut Arc::make_mut(&mut self.get(graph, false)?.nodes)[to].after;
+        let at = after.binary_search(&from).err().filter(|_| from != to).ok_or(INVALID_VALUE)?;
+        after.insert(at, from);
         Ok(())
     }
 }
 
 impl Device {
-    fn captures_of(&self, wanted: impl Fn(QueueId) -> bool) -> Vec<u64> {
-        self.graphs
-            .members
-            .iter()
-            .filter(|(queue, _)| wanted(**queue))
-            .map(|(_, member)| member.1.capture)
-            .collect()
+    pub(super) fn add_node(&mut self, graph: Handle, after: &[Handle], work: Work) -> Result<Handle> {
+        self.check(&work)?;
+        let places =
+            after.iter().map(|&node| self.graphs.place(graph, node)).collect::<Result<BTreeSet<_>>>()?;
+        require(places.len() == after.len(), INVALID_VALUE)?;
+        let node = Node { after: places.into_iter().collect(), work, site: self.call.site };
+        Arc::make_mut(&mut self.graphs.get(graph, false)?.nodes).push(node);
+        self.graphs.nodes(graph)?.last().copied().ok_or(INVALID_VALUE)
     }
 
-    /// For a call that waits for a stream.
-    pub(super) fn forbid_captured(&mut self, queue: QueueId) -> Result {
-        self.graphs.forbid(self.captures_of(|other| other == queue), STREAM_CAPTURE_UNSUPPORTED)
-    }
-
-    pub(super) fn forbid_any_capture(&mut self) -> Result {
-        self.graphs.forbid(self.captures_of(|_| true), STREAM_CAPTURE_UNSUPPORTED)
-    }
-
-    pub(super) fn forbid_outside_event(&mut self, queue: QueueId) -> Result {
-        self.graphs.forbid(self.captures_of(|other| other == queue), STREAM_CAPTURE_ISOLATION)
-    }
-
-    /// The legacy stream would have to wait for a blocking one that is capturing.
-    pub(super) fn forbid_implicit(&mut self, queue: QueueId) -> Result {
-        let kinds = |other| (self.stream_kind(queue), self.stream_kind(other));
-        let captures =
-            self.captures_of(|other| kinds(other) == (Some(StreamKind::Legacy), Some(StreamKind::Blocking)));
-        self.graphs.forbid(captures, STREAM_CAPTURE_IMPLICIT)
-    }
-
-    /// For a call that a graph cannot repeat. Only the thread that began a capture is held to this.
-    pub(super) fn forbid_in_capture(&mut self) -> Result {
-        let thread = (self.thread().capture_mode != RELAXED).then(|| THREAD.with(|thread| *thread));
-        let binding = self.graphs.captures.iter().filter(|(_, it)| it.binds.is_some() && it.binds == thread);
-        self.graphs.forbid(binding.map(|(&capture, _)| capture).collect(), STREAM_CAPTURE_UNSUPPORTED)
-    }
-
-    pub(super) fn begin_capture(&mut self, stream: Handle, mode: i32) -> Result {
-        let queue = self.queue(stream)?;
-        require((0..=RELAXED).contains(&mode), INVALID_VALUE)?;
-        require(self.stream_kind(queue) != Some(StreamKind::Legacy), STREAM_CAPTURE_UNSUPPORTED)?;
-        require(!self.graphs.is_capturing(queue), ILLEGAL_STATE)?;
-        let (graphs, binds) = (&mut self.graphs, (mode != RELAXED).then(|| THREAD.with(|thread| *thread)));
-        graphs.count += 1;
-        graphs
-            .captures
-            .insert(graphs.count, Capture { nodes: Vec::new(), lanes: 1, binds, is_invalid: false });
-        graphs.members.insert(queue, (0, Frontier { capture: graphs.count, nodes: Vec::new() }));
+    /// Changes a node in its graph, or else only in an executable one that was made from that.
+    pub(super) fn set_node(&mut self, executable: Option<Handle>, node: Handle, work: Work) -> Result {
+        self.check(&work)?;
+        let (owner, at) = *self.graphs.names.get(&node).ok_or(INVALID_VALUE)?;
+        let graph = self.graphs.get(executable.unwrap_or(owner), executable.is_some())?;
+        require(graph.executable.as_ref().is_none_or(|it| it.0 == owner), INVALID_VALUE)?;
+        let node = Arc::make_mut(&mut graph.nodes).get_mut(at);
+        let node = node.filter(|it| discriminant(&it.work) == discriminant(&work)).ok_or(INVALID_VALUE)?;
+        (node.work, node.site) = (work, self.call.site);
         Ok(())
     }
 
-    pub(super) fn end_capture(&mut self, stream: Handle) -> Result<Handle> {
-        let queue = self.queue(stream)?;
-        let (lane, end) = self.graphs.members.get(&queue).cloned().ok_or(ILLEGAL_STATE)?;
-        require(lane == 0, STREAM_CAPTURE_UNMATCHED)?;
-        let capture = self.graphs.end(end.capture).filter(|capture| !capture.is_invalid);
-        let nodes = capture.ok_or(STREAM_CAPTURE_INVALIDATED)?.nodes;
-        let mut is_followed = vec![false; nodes.len()];
-        nodes.iter().flat_map(|node| &node.after).chain(&end.nodes).for_each(|&at| is_followed[at] = true);
-        require(!is_followed.contains(&false), STREAM_CAPTURE_UNJOINED)?;
-        Ok(self.graphs.add(nodes.into(), false))
-    }
-
     pub(super) fn launch_graph(&mut self, executable: Handle, stream: Handle) -> Result {
-        let (nodes, queue) = (self.graphs.get(executable, true)?, self.queue(stream)?);
+        let graph = self.graphs.get(executable, true)?;
+        let (nodes, (_, plan)) = (graph.nodes.clone(), graph.executable.clone().ok_or(INVALID_VALUE)?);
+        let queue = self.queue(stream)?;
         self.forbid_implicit(queue)?;
-        if self.graphs.is_capturing(queue) {
+        if self.captures.is_capturing(queue) {
             return Err(refuse("the launch of a graph in a capture"));
         }
-        let branches = nodes.iter().map(|node| node.lane).max().unwrap_or(0);
+        let branches = plan.lanes.iter().copied().max().unwrap_or(0);
         if branches > 0 {
             self.fork(queue, branches, nodes.len())?;
         }
         let mut last = vec![None; branches + 1];
-        for (at, node) in nodes.iter().enumerate() {
+        for &at in &plan.order {
+            let (node, lane) = (&nodes[at], plan.lanes[at]);
             let Graphs { branches: streams, edges, .. } = &self.graphs;
-            let others = node.after.iter().filter(|&&before| nodes[before].lane != node.lane);
-            let mut slot = Slot::on(node.lane.checked_sub(1).map_or(queue, |branch| streams[branch]));
+            let others = node.after.iter().filter(|&&before| plan.lanes[before] != lane);
+            let mut slot = Slot::on(lane.checked_sub(1).map_or(queue, |branch| streams[branch]));
             slot.wait.extend(others.map(|before| edges[before + 1]));
-            slot.wait.extend((node.lane > 0 && node.after.is_empty()).then(|| edges[0]));
+            slot.wait.extend((lane > 0 && node.after.is_empty()).then(|| edges[0]));
             slot.event = (branches > 0).then(|| edges[at + 1]);
-            (last[node.lane], self.call.site) = (slot.event, node.site);
+            (last[lane], self.call.site) = (slot.event, node.site);
             self.perform(slot, &node.work)?;
             if self.fault.is_some() {
                 break;

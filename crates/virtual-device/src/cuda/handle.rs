@@ -13,6 +13,7 @@ pub enum Kind {
     Function,
     Graph,
     Other,
+    Link,
 }
 
 /// Above where programs are loaded, and below the addresses of `space`.

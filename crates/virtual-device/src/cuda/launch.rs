@@ -135,15 +135,23 @@ impl Device {
     ) -> Result {
         static BLOCKS: LazyLock<bool> =
             LazyLock::new(|| std::env::var_os("CUDA_LAUNCH_BLOCKING").is_some_and(|it| it == "1"));
+        let work = self.prepare(function, configuration, arguments, extra)?;
+        let queue = self.queue(configuration.stream)?;
+        let blocks = *BLOCKS && !self.captures.is_capturing(queue);
+        self.submit(configuration.stream, blocks, work)
+    }
+
+    /// Takes a copy of the arguments.
+    pub(super) fn prepare(
+        &mut self,
+        function: u64,
+        configuration: Configuration,
+        arguments: Ptr<u64>,
+        extra: Ptr<u64>,
+    ) -> Result<Work> {
         let function = self.find_function(function)?;
         let parameters = self.modules.function(function)?.pack(arguments, extra)?;
-        let queue = self.queue(configuration.stream)?;
-        let blocks = *BLOCKS && !self.graphs.is_capturing(queue);
-        self.submit(
-            configuration.stream,
-            blocks,
-            Work::Launch(Request { function, configuration, parameters }),
-        )
+        Ok(Work::Launch(Request { function, configuration, parameters }))
     }
 
     pub(super) fn check_launch(&mut self, request: &Request) -> Result {

@@ -27,7 +27,9 @@ impl Listing {
     pub fn begin(function: &'static str, per_thread: bool) -> Self {
         let tap = STARTED.get().and_then(|_| host::recorder::tap());
         let is_listed = tap.is_some_and(|tap| tap.lists(function));
-        let wants_site = is_listed && cuda::family(function) != Family::Query && !function.starts_with("__");
+        // A graph's node is later listed at the call that made it.
+        let is_query = cuda::family(function) == Family::Query && !function.contains("Node");
+        let wants_site = is_listed && !is_query && !function.starts_with("__");
         let site = tap.filter(|_| wants_site).map(|tap| tap.site(None)).unwrap_or_default();
         host::recorder::exchange(|exchange| exchange.unsupported = false);
         Self { function, per_thread, site, tap, is_listed, ..Self::default() }

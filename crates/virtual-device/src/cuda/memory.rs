@@ -57,7 +57,7 @@ impl Device {
 
     fn refuse_captured(&mut self, stream: Handle) -> Result {
         let queue = self.queue(stream)?;
-        match self.graphs.is_capturing(queue) {
+        match self.captures.is_capturing(queue) {
             true => Err(refuse(format_args!("`{}` in a graph", self.call.function))),
             false => Ok(()),
         }

@@ -4,6 +4,7 @@
 //! say what *would* be ordered, for the `api` check. Wrong use gets CUDA's error code, and that check reports
 //! it.
 
+mod capture;
 mod context;
 mod entry;
 mod graph;
@@ -60,6 +61,7 @@ struct Device {
     space: space::Space,
     modules: module::Modules,
     streams: stream::Streams,
+    captures: capture::Captures,
     graphs: graph::Graphs,
     textures: texture::Textures,
     /// What a kernel's fault makes of all later calls that need a context.
@@ -99,6 +101,7 @@ static DEVICE: LazyLock<Mutex<Device>> = LazyLock::new(|| {
         space: Default::default(),
         modules: Default::default(),
         streams: Default::default(),
+        captures: Default::default(),
         graphs: Default::default(),
         textures: Default::default(),
         fault: None,

@@ -27,12 +27,14 @@ use super::space::{self, Allocation};
 use super::{Device, Result, refuse, require, taping, watch};
 use crate::host;
 
-const MAX_IMAGE_BYTES: u64 = 1 << 31;
+pub const MAX_IMAGE_BYTES: u64 = 1 << 31;
 const MAX_SOURCE_BYTES: u64 = 16 << 20;
 const PARSER_STACK: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct Modules {
+    /// By number, the input of each `CUlinkState` that has not been destroyed.
+    links: Vec<Option<Vec<u8>>>,
     loaded: FxHashMap<Handle, Module>,
     functions: FxHashMap<Handle, Function>,
     /// What the runtime was told of.
@@ -110,7 +112,7 @@ fn units_of(wrapper: u64) -> Vec<u64> {
     }
 }
 
-fn read_file(path: &Path, limit: u64) -> Option<Vec<u8>> {
+pub fn read_file(path: &Path, limit: u64) -> Option<Vec<u8>> {
     // It must not take the program's input.
     if path.starts_with("/dev/stdin") || !path.is_file() {
         return None;
@@ -171,6 +173,17 @@ impl Device {
     pub(super) fn load_file(&mut self, path: &str, context: Option<Handle>) -> Result<Handle, Rejection> {
         let image = read_file(Path::new(path), MAX_IMAGE_BYTES).ok_or((FILE_NOT_FOUND, String::new()))?;
         self.load(&image, path, Some(path).filter(|path| path.ends_with(".ptx")), context)
+    }
+
+    pub(super) fn create_link(&mut self) -> Handle {
+        self.modules.links.push(Some(Vec::new()));
+        Kind::Link.handle(self.modules.links.len() as u64)
+    }
+
+    /// Nothing is linked: the one input is the result.
+    pub(super) fn link(&mut self, link: Handle) -> Result<&mut Option<Vec<u8>>> {
+        let at = (Kind::Link.number(link) as usize).wrapping_sub(1);
+        self.modules.links.get_mut(at).filter(|it| it.is_some()).ok_or(INVALID_HANDLE)
     }
 
     /// `title` is for messages, and `file` holds the PTX as it is.

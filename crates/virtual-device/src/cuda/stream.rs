@@ -13,7 +13,7 @@ use warptape_calls::{Action, Call, Command, EventId, Object, Op, QueueId, Stream
 use warptape_findings::Check;
 use warptape_tape::tap::Series;
 
-use super::graph::Frontier;
+use super::capture::Frontier;
 use super::handle::{Handle, Kind};
 use super::launch::Request;
 use super::space::Allocation;
@@ -70,6 +70,14 @@ pub enum Work {
     Copy(Copy),
     Fill(Fill),
     Host(HostFunction),
+    /// A node that only orders others.
+    Empty,
+}
+
+impl Work {
+    fn moves_nothing(&self) -> bool {
+        matches!(self, Self::Copy(Copy { extent, .. }) | Self::Fill(Fill { extent, .. }) if extent.contains(&0))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -201,7 +209,7 @@ impl Device {
                 INVALID_HANDLE,
             )?;
             device.streams.all.remove(&queue);
-            device.graphs.leave(queue);
+            device.captures.leave(queue);
             Ok(())
         })
     }
@@ -209,27 +217,27 @@ impl Device {
     /// Runs a command, or adds it to its stream's capture. `is_synchronous` is what the function's name says.
     pub(super) fn submit(&mut self, stream: Handle, is_synchronous: bool, work: Work) -> Result {
         let queue = self.queue(stream)?;
-        if matches!(&work, Work::Copy(Copy { extent, .. }) | Work::Fill(Fill { extent, .. }) if extent.contains(&0))
-        {
+        if work.moves_nothing() {
             return Ok(());
         }
         if is_synchronous {
             self.forbid_captured(queue)?;
         }
         self.forbid_implicit(queue)?;
-        if self.graphs.is_capturing(queue) && self.check(&work).is_ok() {
-            return self.graphs.capture(queue, work, self.call.site);
+        if self.captures.is_capturing(queue) && self.check(&work).is_ok() {
+            return self.captures.capture(queue, work, self.call.site);
         }
         // What failed its check is listed as it fails again here.
         self.perform(Slot { blocking: is_synchronous, ..Slot::on(queue) }, &work)
     }
 
-    fn check(&mut self, work: &Work) -> Result {
+    pub(super) fn check(&mut self, work: &Work) -> Result {
         match work {
+            _ if work.moves_nothing() => Err(INVALID_VALUE),
             Work::Launch(request) => self.check_launch(request),
             Work::Copy(copy) => self.check_copy(copy),
             Work::Fill(fill) => self.check_fill(fill),
-            Work::Host(_) => Ok(()),
+            Work::Host(_) | Work::Empty => Ok(()),
         }
     }
 
@@ -240,6 +248,7 @@ impl Device {
             Work::Copy(copy) => self.copy(slot, copy),
             Work::Fill(fill) => self.fill(slot, fill),
             &Work::Host(function) => self.call_host(slot, function),
+            Work::Empty => self.implicitly("__cudaGraphEdge", |device| device.fence(slot)),
         }
     }
 
@@ -369,7 +378,7 @@ impl Device {
     pub(super) fn record(&mut self, event: Handle, stream: Handle) -> Result {
         let queue = self.queue(stream)?;
         self.forbid_implicit(queue)?;
-        let captured = self.graphs.frontier(queue);
+        let captured = self.captures.frontier(queue);
         let (id, event) = self.event(event)?;
         event.captured = captured;
         if event.captured.is_some() {
@@ -384,7 +393,7 @@ impl Device {
         self.forbid_implicit(queue)?;
         let (id, event) = self.event(event)?;
         match (event.captured.clone(), event.recorded) {
-            (Some(frontier), _) => self.graphs.follow(queue, &frontier),
+            (Some(frontier), _) => self.captures.follow(queue, &frontier),
             (None, None) => Ok(()),
             (None, Some(_)) => {
                 self.forbid_outside_event(queue)?;

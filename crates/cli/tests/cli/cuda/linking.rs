@@ -20,7 +20,7 @@ fn the_driver_loads_ptx_and_compressed_fatbins() {
         let (Some(driver), Some(image)) = (&*DRIVER, build("driver/kernels.cu", form)) else { return };
         let sandbox = Sandbox::new();
         assert_eq!(run(&sandbox, &[driver, &image]).exits(0).stdout, "done\n");
-        assert_eq!(sandbox.report()["launches"], 4);
+        assert_eq!(sandbox.report()["launches"], 5);
         assert_eq!(sandbox.report()["findings"], serde_json::json!([]));
     }
 }

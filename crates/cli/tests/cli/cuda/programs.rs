@@ -101,7 +101,7 @@ macro_rules! programs {
 
 programs! {
     address_spaces arithmetic async_copies atomics calls cooperative definedness device_heap events
-    geometry graphs host_functions host_threads last_error linked_memory managed named_barriers parameters
+    geometry graph_nodes graphs host_functions host_threads last_error linked_memory managed named_barriers parameters
     pinned pitched printf queries reduction reset shared_memory spin_lock sticky_errors
     stream_ordered_memory streams surfaces symbols textures vector_add warps wrong_calls
 }

@@ -1,11 +1,13 @@
 //! Modules, libraries, kernels and launches.
 
-use warptape_calls::cuda::{INVALID_VALUE, MAX_THREADS};
+use std::path::Path;
+
+use warptape_calls::cuda::{FILE_NOT_FOUND, INVALID_VALUE, MAX_THREADS};
 
 use super::text;
 use crate::cuda::handle::Handle;
 use crate::cuda::launch::Configuration;
-use crate::cuda::module::Rejection;
+use crate::cuda::module::{MAX_IMAGE_BYTES, Rejection, read_file};
 use crate::cuda::raw::Ptr;
 use crate::cuda::space::Allocation;
 use crate::cuda::{Device, Result, properties, refuse, require};
@@ -64,6 +66,16 @@ fn load(
 ) -> Result {
     let context = d.context()?;
     to.receive(|| load(d, Some(context)).map_err(|rejection| rejection.0))
+}
+
+/// The kinds up to 2 are cubins, PTX and fatbins.
+fn add_input(d: &mut Device, link: Handle, kind: u32, bytes: &[u8]) -> Result {
+    let input = d.link(link)?.get_or_insert_default();
+    if kind > 2 || !input.is_empty() {
+        return Err(refuse("the linking of several inputs, or of an object file or a library"));
+    }
+    *input = [bytes, b"\0"].concat();
+    Ok(())
 }
 
 fn give_variable(variable: &Allocation, address: Ptr<u64>, size: Ptr<u64>) -> Result {
@@ -170,6 +182,18 @@ entries! { Context, d:
         let context = d.context()?;
         Options(count, options, values).conclude(to.check()?, d.load_data(image, Some(context)))
     };
+    cuLinkCreate/any: (count: u32, options: Ptr<u32>, values: Ptr<u64>, to: Ptr<Handle>) =
+        Options(count, options, values).conclude(to.check()?, Ok(d.create_link()));
+    cuLinkAddData/any: (link: Handle, kind: u32, data: Ptr<u8>, size: usize) =
+        add_input(d, link, kind, data.bytes(size)?);
+    cuLinkAddFile/any: (link: Handle, kind: u32, path: Ptr<u8>) =
+        add_input(d, link, kind, &read_file(Path::new(&path.text()?), MAX_IMAGE_BYTES).ok_or(FILE_NOT_FOUND)?);
+    cuLinkComplete: (link: Handle, image: Ptr<u64>, size: Ptr<usize>) = {
+        let input = d.link(link)?.as_ref().filter(|it| !it.is_empty()).ok_or(INVALID_VALUE)?;
+        size.offer(input.len());
+        image.set(input.as_ptr() as u64)
+    };
+    cuLinkDestroy: (link: Handle) = d.link(link).map(|input| *input = None);
     cuModuleGetFunction: (to: Ptr<Handle>, module: Handle, name: Ptr<u8>) =
         to.receive(|| d.get_function(module, &name.text()?));
     cuModuleGetGlobal/v2, cuLibraryGetGlobal, cuLibraryGetManaged, cudaLibraryGetGlobal,

@@ -12,12 +12,13 @@ const PER_THREAD: u64 = 2;
 
 /// The versions of CUDA that brought a function with other arguments under an old name. Other suffixes are
 /// older than `cuGetProcAddress`, or take what their predecessors took.
-const SINCE: [(&str, i32); 11] = [
+const SINCE: [(&str, i32); 12] = [
     ("cuCtxCreate_v3", 11040),
     ("cuCtxCreate_v4", 12050),
     ("cuCtxGetDevice_v2", 13000),
     ("cuCtxSynchronize_v2", 13000),
     ("cuGetProcAddress_v2", 12000),
+    ("cuGraphAddDependencies_v2", 12030),
     ("cuGraphExecUpdate_v2", 12000),
     ("cuMemAdvise_v2", 12020),
     ("cuMemPrefetchAsync_v2", 12020),
@@ -108,9 +109,8 @@ extern "C" fn cuGetExportTable(table: Ptr<u64>) -> i32 {
     _ = host::catch_panic(|| {
         refuse(
             "NVIDIA's own CUDA runtime, which is linked statically into the program or a library that it uses: \
-             link with `nvcc -cudart shared` (in CMake, set CMAKE_CUDA_RUNTIME_LIBRARY to Shared)
-                 . cuBLAS and its \
-             kin always have theirs built in",
+             link with `nvcc -cudart shared` (in CMake, set CMAKE_CUDA_RUNTIME_LIBRARY to Shared). \
+             cuBLAS and its kin always have theirs built in",
         )
     });
     NOT_SUPPORTED

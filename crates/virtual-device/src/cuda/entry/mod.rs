@@ -49,6 +49,7 @@ mod device;
 mod lacking;
 mod lookup;
 mod memory;
+mod nodes;
 mod registration;
 mod stream;
 mod texture;

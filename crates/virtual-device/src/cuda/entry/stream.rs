@@ -11,7 +11,7 @@ use crate::cuda::{Device, Result, refuse, require};
 /// The graph and the dependencies of a capture cannot be asked for.
 fn capture_info(d: &mut Device, stream: Handle, status: Ptr<i32>, id: Ptr<u64>, others: &[u64]) -> Result {
     let queue = d.queue(stream)?;
-    let (state, number) = d.graphs.status(queue);
+    let (state, number) = d.captures.status(queue);
     if state != 0 && others.iter().any(|&pointer| pointer != 0) {
         return Err(refuse(format_args!("`{}` for the graph or the nodes of a capture", d.call.function)));
     }
@@ -43,6 +43,12 @@ entries! { Context, d:
         d.queue(stream).and_then(|_| device.set(0));
     cuStreamGetCtx/sz: (stream: Handle, context: Ptr<Handle>) =
         context.set(d.stream(stream)?.context.map_or_else(|| d.context(), Ok)?);
+    // Hints about the cache, waiting and domains of memory.
+    cudaStreamSetAttribute/sz, cuStreamSetAttribute/sz: (stream: Handle, which: u32) =
+        d.queue(stream).and_then(|_| match which {
+            1 | 3 | 9 | 10 => Ok(()),
+            _ => Err(refuse(format_args!("the stream attribute {which}"))),
+        });
     cudaLaunchHostFunc/sz, cuLaunchHostFunc/sz:
         (stream: Handle, function: Option<extern "C" fn(u64)>, data: u64) =
         d.submit(stream, false, Work::Host(HostFunction::Plain(function.ok_or(INVALID_VALUE)?, data)));
@@ -70,7 +76,7 @@ entries! { Context, d:
         d.end_capture(stream).map(|graph| to.offer(graph))
     };
     cudaStreamIsCapturing/sz, cuStreamIsCapturing/sz: (stream: Handle, status: Ptr<i32>) =
-        d.queue(stream).and_then(|queue| status.set(d.graphs.status(queue).0));
+        d.queue(stream).and_then(|queue| status.set(d.captures.status(queue).0));
     cudaStreamGetCaptureInfo/v2sz, cuStreamGetCaptureInfo/v2sz:
         (stream: Handle, status: Ptr<i32>, id: Ptr<u64>, graph: u64, nodes: u64, count: u64) =
         capture_info(d, stream, status, id, &[graph, nodes, count]);
@@ -80,16 +86,12 @@ entries! { Context, d:
     cudaThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode: (mode: Ptr<i32>) =
         mode.set(std::mem::replace(&mut d.thread().capture_mode, mode.get()?));
     cudaGraphCreate, cuGraphCreate: (to: Ptr<Handle>, flags: u32) =
-        require(flags == 0, INVALID_VALUE).and_then(|()| to.receive(|| Ok(d.graphs.create())));
+        require(flags == 0, INVALID_VALUE).and_then(|()| to.receive(|| Ok(d.graphs.create(Vec::new()))));
     cudaGraphClone, cuGraphClone: (to: Ptr<Handle>, graph: Handle) =
         to.receive(|| d.graphs.copy(graph, false));
     // Their flags are about nodes that cannot be captured here.
     cudaGraphInstantiate, cudaGraphInstantiateWithFlags, cuGraphInstantiate/any, cuGraphInstantiateWithFlags:
         (to: Ptr<Handle>, graph: Handle) = to.receive(|| d.graphs.copy(graph, true));
-    cudaGraphGetNodes, cuGraphGetNodes: (graph: Handle, nodes: u64, count: Ptr<usize>) = match nodes {
-        0 => count.set(d.graphs.size(graph, false)?),
-        _ => Err(refuse(format_args!("`{}` for more than the number of nodes", d.call.function))),
-    };
     // The result is a code, 2 for another shape, and two nodes to blame.
     cudaGraphExecUpdate, cuGraphExecUpdate/v2: (executable: Handle, graph: Handle, result: Ptr<[u64; 3]>) = {
         let updated = d.graphs.update(executable, graph);
@@ -97,7 +99,7 @@ entries! { Context, d:
         updated
     };
     cudaGraphUpload/sz, cuGraphUpload/sz: (executable: Handle, stream: Handle) =
-        d.graphs.size(executable, true).and_then(|_| d.queue(stream).map(drop));
+        d.graphs.check_executable(executable).and_then(|_| d.queue(stream).map(drop));
     cudaGraphLaunch/sz, cuGraphLaunch/sz: (executable: Handle, stream: Handle) =
         d.launch_graph(executable, stream);
     cudaGraphDestroy, cuGraphDestroy: (graph: Handle) = d.graphs.destroy(graph, false);

@@ -38,7 +38,7 @@ struct RuntimeSide {
 /// `cudaMemcpy3DParms`
 #[repr(C)]
 #[derive(Clone, Copy)]
-struct RuntimeBox {
+pub struct RuntimeBox {
     from: RuntimeSide,
     to: RuntimeSide,
     extent: [u64; 3],
@@ -61,7 +61,7 @@ struct Plane([u64; 2], Memory, u64);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
-struct Volume {
+pub struct Volume {
     origin: [u64; 3],
     level: u64,
     memory: Memory,
@@ -72,13 +72,13 @@ struct Volume {
 
 #[repr(C)]
 #[derive(Clone, Copy)]
-struct DriverBox<S, const N: usize> {
+pub struct DriverBox<S, const N: usize> {
     from: S,
     to: S,
     extent: [u64; N],
 }
 
-fn linear(to: Side, from: Side, size: u64, kind: u32) -> Result<Work> {
+pub fn linear(to: Side, from: Side, size: u64, kind: u32) -> Result<Work> {
     Copy::linear(to, from, size).directed(kind).map(Work::Copy)
 }
 
@@ -86,17 +86,17 @@ fn plane(to: Side, from: Side, width: u64, rows: u64, kind: u32) -> Result<Work>
     Copy { to, from, extent: [width, rows, 1] }.directed(kind).map(Work::Copy)
 }
 
-fn rows(address: u64, pitch: u64) -> Side {
+pub fn rows(address: u64, pitch: u64) -> Side {
     Side::any(address).pitched(pitch, 0)
 }
 
-fn fill(to: Side, extent: [u64; 3], pattern: &[u8]) -> Result<Work> {
+pub fn fill(to: Side, extent: [u64; 3], pattern: &[u8]) -> Result<Work> {
     let extent = [extent[0].saturating_mul(pattern.len() as u64), extent[1], extent[2]];
     Ok(Work::Fill(Fill { to: Side { on_device: true, ..to }, extent, pattern: pattern.to_vec() }))
 }
 
 /// `toward` is the one direction that may name the host.
-fn symbol(d: &mut Device, symbol: u64, offset: u64, kind: u32, toward: u32) -> Result<Side> {
+pub fn symbol(d: &mut Device, symbol: u64, offset: u64, kind: u32, toward: u32) -> Result<Side> {
     let variable = d.symbol(symbol)?;
     require([toward, 3, ANY].contains(&kind), INVALID_DIRECTION)?;
     // Further on, the address could be another allocation's.
@@ -105,7 +105,7 @@ fn symbol(d: &mut Device, symbol: u64, offset: u64, kind: u32, toward: u32) -> R
 }
 
 /// Widths count texels if either side is an array, and otherwise bytes.
-fn runtime_box(d: &Device, RuntimeBox { from, to, mut extent, kind }: RuntimeBox) -> Result<Work> {
+pub fn runtime_box(d: &Device, RuntimeBox { from, to, mut extent, kind }: RuntimeBox) -> Result<Work> {
     let texel = |side: RuntimeSide| d.textures.array(side.array).map_or(1, |array| array.format.bytes());
     extent[0] = extent[0].saturating_mul(texel(from).max(texel(to)));
     let side = |side @ RuntimeSide { array, origin: [x, y, z], pointer }| {
@@ -118,7 +118,7 @@ fn runtime_box(d: &Device, RuntimeBox { from, to, mut extent, kind }: RuntimeBox
     Copy { to: side(to)?, from: side(from)?, extent }.directed(kind).map(Work::Copy)
 }
 
-fn driver_box(d: &Device, DriverBox { from, to, extent }: DriverBox<Volume, 3>) -> Result<Work> {
+pub fn driver_box(d: &Device, DriverBox { from, to, extent }: DriverBox<Volume, 3>) -> Result<Work> {
     let side = |Volume { origin, memory, pitch, rows, .. }| {
         let side = match memory.kind {
             1 => Side::any(memory.host),
