@@ -12,6 +12,7 @@ use warptape_tape::{Argument, Code, Content, Form, Listed, Memory, Omission, Sha
 
 use super::Differ;
 use super::survey::{News, Surveyed};
+use crate::code::Piece;
 use crate::compare::Sides;
 use crate::layout::Layout;
 use crate::{Description, Difference, Halt, Operand, Role, operands, scalar_element};
@@ -287,26 +288,42 @@ impl Differ<'_> {
         pair.values().filter(|it| !idle.contains(&it.0)).map(describe).collect()
     }
 
-    /// Whether the two kernels were built from the same text with the same options. Headers are not compared.
-    pub fn is_same_code(&mut self, pair: &Pair) -> Result<bool, Halt> {
+    /// Whether the two kernels were built from the same text with the same options. Headers are not compared. It
+    /// is not known where a device's own binary stands against anything but itself.
+    pub fn is_same_code(&mut self, pair: &Pair) -> Result<Option<bool>, Halt> {
+        let name = |bytes: &[u8]| {
+            let own =
+                str::from_utf8(bytes).map_or(bytes, |text| warptape_report::as_written(text).as_bytes());
+            warptape_tape::name_of(own)
+        };
+        let mut has_binary = false;
         let [ours, theirs] = self.both(|differ, side| {
             let tape = differ.catalogs[side].tape();
             let code: Code = tape.load(pair.memory(side).inputs.code)?;
             let mut hashes = Vec::new();
-            for part in differ.programs[side].origin(&code.program)?.parts {
-                let text = match part.form {
-                    Form::Source { text, .. } | Form::Intermediate { code: text, .. } => Some(text),
-                    Form::Cuda(module) => module.ptx,
-                    Form::Binary { .. } | Form::BuiltIn { .. } => None,
-                };
-                let bytes = tape.read(text.unwrap_or_default())?;
-                let own = str::from_utf8(&bytes)
-                    .map_or(&*bytes, |text| warptape_report::as_written(text).as_bytes());
-                hashes.push((warptape_tape::name_of(own), part.options));
+            for piece in differ.programs[side].resolve(&code)?.pieces {
+                hashes.push(match piece {
+                    // The virtual device's binaries also hold the option that the recorder adds.
+                    Piece::Unit(unit) => (
+                        name(unit.source()),
+                        unit.options().trim_start_matches("-cl-kernel-arg-info ").to_owned(),
+                    ),
+                    Piece::Bare { source, options, .. } => (name(&source), options),
+                    Piece::Opaque(part) => {
+                        has_binary |= matches!(part.form, Form::Binary { .. });
+                        let stored = match part.form {
+                            Form::Source { text, .. } => Some(text),
+                            Form::Intermediate { code, .. } | Form::Binary { code, .. } => Some(code),
+                            Form::Cuda(module) => module.ptx,
+                            Form::BuiltIn { .. } => None,
+                        };
+                        (name(&tape.read(stored.unwrap_or_default())?), part.options)
+                    }
+                });
             }
             Ok(hashes)
         })?;
-        Ok(ours == theirs)
+        Ok(Some(ours == theirs).filter(|&is_same| is_same || !has_binary))
     }
 
     fn unequal(

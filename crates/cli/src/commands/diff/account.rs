@@ -207,7 +207,7 @@ impl Account<'_> {
         if inquest.has_idle_bytes {
             lines.push("an argument differs in bytes that change nothing, such as its padding".into());
         }
-        if !inquest.is_same_code {
+        if inquest.is_same_code == Some(false) {
             lines.push("the two programs have different source or build options".into());
         }
         let reproduces = inquest.emulated.each_ref().map(|it| it.as_ref().ok().and_then(|it| it.reproduces));
@@ -220,7 +220,7 @@ impl Account<'_> {
                 false => "the emulator gets the results of neither".into(),
             });
         }
-        if inputs == Inputs::Equal && inquest.is_same_code {
+        if inputs == Inputs::Equal && inquest.is_same_code != Some(false) {
             lines.push(format!(
                 "a race, an overrun or an uninitialised value makes results vary; try: {check}"
             ));

@@ -16,7 +16,7 @@ pub struct Inquest {
     pub values: Vec<(String, [String; 2])>,
     /// Some arguments differ only in bytes that have no effect.
     pub has_idle_bytes: bool,
-    pub is_same_code: bool,
+    pub is_same_code: Option<bool>,
     /// Each launch on the emulator, or why it was not there.
     pub emulated: [Result<Emulated, String>; 2],
 }

@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::HEAT;
-use crate::sandbox::{Expect, Ran, Sandbox};
+use crate::sandbox::{Expect, Ran, Sandbox, skip};
 
 fn diff(first: &str, second: &str) -> impl Fn(&str, i32) -> Ran + use<> {
     let sandbox = Sandbox::new();
@@ -54,6 +54,28 @@ fn extra_launches_and_buffers_are_passed_over() {
 #[test]
 fn a_kernel_that_has_taken_the_place_of_another_leaves_the_answer_incomplete() {
     diff("sample=1", "warm=1")("a b", 3).shows("among those that could be compared").says("a has 2 launches");
+}
+
+#[test]
+fn a_program_from_pyopencls_cache_is_the_same_program() {
+    const PYTHON: &str = "/usr/bin/python3";
+    const SCRIPT: &str = "import sys, numpy as np, pyopencl as cl
+queue = cl.CommandQueue(cl.create_some_context(False))
+program = cl.Program(queue.context, 'kernel void k(global int *x, int n) { *x = n%s; }' % sys.argv[2]).build()
+program.k(queue, (1,), None, cl.Buffer(queue.context, 0, 4), np.int32(sys.argv[1])).wait()";
+    let sandbox = Sandbox::new();
+    if !sandbox.command(PYTHON).args(["-c", "import pyopencl"]).status().is_ok_and(|it| it.success()) {
+        return skip("it needs python3-pyopencl");
+    }
+    for (tape, n, edit) in [("a", "1", ""), ("b", "2", ""), ("c", "1", "+5"), ("c", "1", "+5")] {
+        let mut run = sandbox.warptape(&["run", "--record", tape, "--", PYTHON, "-c", SCRIPT, n, edit]);
+        run.env("XDG_CACHE_HOME", sandbox.path("cache")).exits(0);
+    }
+    sandbox.line("info b programs --json").exits(0).shows("\"origin\":\"binary\"");
+    assert!(
+        !sandbox.line("diff a b").exits(1).shows("`n` is 1 in a, 2 in b").stdout.contains("different source")
+    );
+    sandbox.line("diff b c").exits(1).shows("different source");
 }
 
 #[test]
