@@ -10,8 +10,8 @@ use warptape_ptx_goldens::{Goldens, Kernel, kernels, probes};
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
 const USAGE: &str = "usage: warptape-ptx-goldens write|keep|compare FOLDER
-  write    writes the kernels and their operands, for gpu.py to run
-  keep     replaces the goldens by the results that gpu.py has added
+  write    writes the kernels and their operands, for probe.py to run
+  keep     replaces the goldens by the results that probe.py has added
   compare  shows the operands for which the emulator differs from those results";
 
 fn main() -> ExitCode {

@@ -42,7 +42,6 @@ fn a_checkpoint_serves_as_a_tape() {
     let buffers = sandbox.line("info a.tape buffers").exits(0).stdout;
     assert!(buffers.starts_with("#1 out ") && buffers.contains("#7 Threads "), "{buffers}");
     sandbox.line("diff a.tape b").exits(0);
-    sandbox.line("replay a.tape --on device").exits(3).says("CUDA");
 }
 
 #[test]

@@ -90,5 +90,5 @@ def main(folder: Path) -> None:
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
-        sys.exit("usage: gpu.py FOLDER")
+        sys.exit("usage: probe.py FOLDER")
     main(Path(sys.argv[1]))
