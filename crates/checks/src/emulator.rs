@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use warptape_engine::{Event, EventKind, Pace, Program, Rewind, Run, Setup, Stop, Undefined, Waiting};
+use warptape_engine::{
+    Event, EventKind, Pace, Program, Region, Rewind, Run, Setup, Stop, Undefined, Waiting,
+};
 use warptape_findings::{Check, Checks, Finding, Whereabouts};
 use warptape_launch::{Allocation, Arg, LaunchState, Surroundings};
 use warptape_passes::Probe;
@@ -12,7 +14,7 @@ use warptape_passes::Probe;
 use crate::follow::{Followed, Leads, follow};
 use crate::kernels::{Kernel, Kernels, Variant};
 use crate::overflow::Wraps;
-use crate::race::Detector;
+use crate::race::{Detector, has_flights};
 use crate::rehearsal::{Gap, Stage, begin, stand_in};
 use crate::scene::{Scene, unsupported};
 use crate::{Control, Options, Outcome, barrier, heap, image, memory, nan, order, uninit};
@@ -278,9 +280,12 @@ impl Performance {
         }
 
         let (module, mut races) = (variant.program.module(), Vec::new());
-        if is_over && !run.log().suspects.is_empty() {
-            let mut detector =
-                Detector::new(&module.functions[module.kernels[0].function], run.log().suspects.clone());
+        let (function, mut suspects) =
+            (&module.functions[module.kernels[0].function], run.log().suspects.clone());
+        // The screen takes a barrier to order every access before it.
+        suspects.extend((setup.screens && has_flights(function)).then_some(Region::Local));
+        if is_over && !suspects.is_empty() {
+            let mut detector = Detector::new(function, suspects);
             loop {
                 rewind.restore(memory);
                 run = start.clone();

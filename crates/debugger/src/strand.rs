@@ -215,7 +215,7 @@ impl Strand {
         match inst.op {
             Op::Barrier { .. } | Op::NamedBarrier { waits: true } => Some(EffectKind::Barrier),
             Op::Query(_) | Op::VarAddr(_) | Op::SlotAddr(_) | Op::ObjectOf | Op::Bind { .. } => None,
-            Op::Declare(_) | Op::Fence { .. } | Op::NamedBarrier { .. } => None,
+            Op::Declare(_) | Op::Fence { .. } | Op::Flight(_) | Op::NamedBarrier { .. } => None,
             _ if inst.op.places() == 0 => Some(EffectKind::Other),
             _ => {
                 let is_shared = |spot: &Spot| kernel.object(spot.token).region().is_some();

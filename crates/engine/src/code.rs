@@ -6,8 +6,8 @@
 use std::sync::{Arc, OnceLock};
 
 use warptape_ir::{
-    Atomic, Collective, IntCmp, Order, Pure, Query, Scope, SiteId, SlotId, Spaces, Type, ValidModule, VarId,
-    Warp,
+    Atomic, Collective, Flight, IntCmp, Order, Pure, Query, Scope, SiteId, SlotId, Spaces, Type, ValidModule,
+    VarId, Warp,
 };
 
 use crate::isa::Isa;
@@ -172,6 +172,7 @@ pub enum Action {
     Hook(u32),
     Count(u32),
     Fence(Order, Scope, Spaces),
+    Flight(Flight),
     Declare(SlotId),
     Report(u32),
     Unsupported(Arc<str>),

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use warptape_ir::{Atomic, Order, Scope, SiteId, Spaces};
+use warptape_ir::{Atomic, Flight, Order, Scope, SiteId, Spaces};
 
 use crate::log::Item;
 use crate::machine::View;
@@ -43,6 +43,7 @@ pub trait Observer: Send {
     }
     fn access(&mut self, _touch: &Touch) {}
     fn fence(&mut self, _item: Item, _order: Order, _scope: Scope, _spaces: Spaces) {}
+    fn flight(&mut self, _item: Item, _flight: Flight, _operand: u64, _site: SiteId) {}
     /// The group or sub-group whose first work-item this is has met.
     fn barrier(&mut self, _first: Item, _among: Scope, _spaces: Spaces, _site: SiteId) {}
     /// A work-item has come to a gate of its group: a named barrier, or a meeting of a part of a sub-group.

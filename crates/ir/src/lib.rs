@@ -27,7 +27,7 @@ mod validate;
 pub use arena::{Arena, Id};
 pub use builder::Builder;
 pub use debug::*;
-pub use eval::{eval, quick, usual};
+pub use eval::{Dot, Factor, Line, eval, quick, usual};
 pub use function::*;
 pub use image::*;
 pub use module::*;

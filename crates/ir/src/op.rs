@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{FuncId, ImageTrait, Pure, SlotId, SourceVarId, Space, Type, VarId};
+use crate::{Dot, FuncId, ImageTrait, Pure, SlotId, SourceVarId, Space, Type, VarId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -61,7 +61,7 @@ pub enum Op {
         kind: Collective,
     },
 
-    /// `I32 barrier, I32 count ->`: arrives at one of the group's sixteen barriers, which opens once sub-groups
+    /// `I32 barrier, I32 count ->`: arrives at one of the group's 32 barriers, which opens once sub-groups
     /// with room for `count` work-items have, from any places; with 0, once all have that have not ended.
     /// What came before any arrival is ordered before what follows for those that wait.
     NamedBarrier {
@@ -72,6 +72,8 @@ pub enum Op {
     Warp(Warp),
     /// `-> I32`: a bit for each work-item of the sub-group that happens to be running this instruction.
     ActiveMask,
+    /// `I32 ->`: tells the race check which accesses are asynchronous. All of them still take effect at once.
+    Flight(Flight),
 
     /// `argument... -> result...`
     Call(FuncId),
@@ -238,6 +240,34 @@ pub enum Warp {
     Ballot,
     /// `value -> I32`: a bit for each member with the same bits.
     Match,
+    /// `addend, row word..., column word... -> sum`, with one or two words of each. Lanes `4n` to `4n + 3` hold
+    /// row `n` and column `n`, first words first. Lane `l` takes its own row, and column `l % 4 * 2 + odd`.
+    Dot { dot: Dot, odd: bool },
+}
+
+/// A step in the life of asynchronous accesses to local memory. Until they have landed, nothing is ordered
+/// after them, not even what their own work-item does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Flight {
+    /// The plain accesses that follow at this site are asynchronous.
+    Issue(Queue),
+    /// The same, and they land at the signal that the operand names.
+    IssueTied,
+    /// Makes a group of those that the work-item has issued since it last did.
+    Commit(Queue),
+    /// Lands the work-item's groups, but for as many of the latest as the operand says.
+    Wait(Queue),
+    /// All that the work-item has issued also land at the signal that the operand names.
+    Tie(Queue),
+    /// The signal that the operand names has been seen.
+    Signal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Queue {
+    Copies,
+    BulkCopies,
+    Products,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -118,6 +118,7 @@ impl Display for Op {
             }
             Self::Collective { among, kind } => write!(f, "{}.{}", word(among), word(kind)),
             Self::Window(space) => write!(f, "window.{}", space.name()),
+            Self::Flight(flight) => write!(f, "flight {flight:?}"),
             Self::NamedBarrier { waits } => f.write_str(if *waits { "barrier.named" } else { "arrive" }),
             Self::Warp(kind) => write!(f, "warp.{}", word(kind)),
             Self::ActiveMask

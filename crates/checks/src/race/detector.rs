@@ -8,9 +8,10 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use warptape_engine::{Item, ObjectId, Observer, Region, Touch};
-use warptape_ir::{Function, Inst, Op, Order, SUB_GROUP_SIZE, Scope, SiteId, Spaces, Warp};
+use warptape_ir::{Flight, Function, Inst, Op, Order, SUB_GROUP_SIZE, Scope, SiteId, Spaces, Warp};
 
 use super::clock::Clock;
+use super::flights::{Flights, Pending};
 use super::order::{LEVELS, Ordering, View, distance, holder, releases};
 
 /// Global memory is watched in pages, and at most this many in one run: 4 MiB, which takes 100 to 400 MiB.
@@ -34,8 +35,8 @@ pub struct Manner {
 }
 
 #[derive(Clone, Copy)]
-struct Record {
-    item: Item,
+pub struct Record {
+    pub item: Item,
     time: u64,
     /// What it wrote, in the places that it has in the word.
     value: [u8; 4],
@@ -82,6 +83,8 @@ pub struct Race {
     pub barrier: Option<SiteId>,
     /// Whether the later work-item had looked at an atomic, as at a lock or a flag that the earlier may share.
     pub has_looked: bool,
+    /// Whether the earlier access is asynchronous, and had not been waited for.
+    pub is_in_flight: bool,
     /// How many accesses at the later site raced with one at the earlier.
     pub count: u64,
 }
@@ -103,6 +106,7 @@ impl Race {
 struct Group {
     local: Vec<Word>,
     hints: Hints,
+    flights: Flights,
 }
 
 /// What a group has done that may have been meant to order its accesses.
@@ -154,6 +158,10 @@ pub struct Detector {
     looks: FxHashSet<SiteId>,
     pub races: Vec<Race>,
     positions: FxHashMap<(SiteId, SiteId, ObjectId, bool), usize>,
+}
+
+pub fn has_flights(function: &Function) -> bool {
+    function.blocks.values().flat_map(|block| &block.insts).any(|inst| matches!(inst.op, Op::Flight(_)))
 }
 
 impl Detector {
@@ -253,18 +261,29 @@ impl Detector {
                 manner.bytes |= 1 << (at % 4);
                 record.value[at % 4] = touch.new.map_or(0, |new| new[at - touch.offset]);
             }
+            let mut found = SmallVec::<[(Manner, Record, bool, bool); 2]>::new();
+            let flying = if space == 0 { group.flights.on(index) } else { &[] };
+            for pending in flying.iter().filter(|pending| conflict(&pending.manner, &manner, widest)) {
+                let is_same = pending.manner.write
+                    && manner.write
+                    && atomic.is_none()
+                    && !differ(pending.manner.bytes & manner.bytes, &pending.record, &record);
+                found.push((pending.manner, pending.record, is_same, true));
+            }
             for accesses in word.iter_mut() {
                 let theirs = accesses.manner;
                 if !conflict(&theirs, &manner, widest)
+                    || found.iter().any(|known| known.0 == theirs)
                     || accesses.records.len() >= LONG && accesses.are_known(&view)
                 {
                     continue;
                 }
                 let is_after_atomics = theirs.atomic.is_some() && atomic.is_none();
                 let settled = if is_after_atomics { ordering.settled(touch, index) } else { 0 };
-                let Some((earlier, same_value)) = racing(accesses, (&manner, &record), &view, settled) else {
-                    continue;
-                };
+                let earlier = racing(accesses, (&manner, &record), &view, settled);
+                found.extend(earlier.map(|(earlier, same_value)| (theirs, *earlier, same_value, false)));
+            }
+            for (theirs, earlier, same_value, is_in_flight) in found {
                 let position = *self
                     .positions
                     .entry((theirs.site, touch.site, touch.object, same_value))
@@ -277,7 +296,8 @@ impl Detector {
                         offset: touch.offset,
                         bytes: touch.old.len(),
                         same_value,
-                        barrier: group.hints.barrier_after(earlier, touch.item, space),
+                        barrier: group.hints.barrier_after(&earlier, touch.item, space),
+                        is_in_flight,
                         has_looked: group.hints.has_looked(earlier.item, touch.item),
                         count: 0,
                     });
@@ -288,6 +308,9 @@ impl Detector {
                 }
             }
             remember(word, manner, record, &view, self.is_simple);
+            if space == 0 {
+                group.flights.note(index, manner, record);
+            }
         }
     }
 }
@@ -316,11 +339,14 @@ fn racing<'r>(
     if !(theirs.write && mine.write) || theirs.atomic.is_some() || mine.atomic.is_some() {
         return Some((first, false));
     }
-    let differs = |earlier: &&Record| {
-        (0..4).any(|byte| shared >> byte & 1 != 0 && earlier.value[byte] != record.value[byte])
-    };
+    let differs = |earlier: &&Record| differ(shared, earlier, record);
     // Any two of a site that differ have been reported against each other, so a few are enough to look at.
     Some(racing.take(4).find(differs).map_or((first, true), |earlier| (earlier, false)))
+}
+
+/// Whether two writes differ in any of these bytes.
+fn differ(bytes: u8, a: &Record, b: &Record) -> bool {
+    (0..4).any(|byte| bytes >> byte & 1 != 0 && a.value[byte] != b.value[byte])
 }
 
 fn remember(word: &mut Word, manner: Manner, record: Record, view: &View, two_suffice: bool) {
@@ -378,6 +404,21 @@ impl Observer for Detector {
             if let (Some(ordering), true) = (ordering, covers) {
                 ordering.fence(item, order, scope);
             }
+        }
+    }
+
+    fn flight(&mut self, item: Item, flight: Flight, operand: u64, site: SiteId) {
+        let Some(ordering) = &self.orderings[0] else { return };
+        let (view, group) = (ordering.view(item), self.groups.entry(item.group).or_default());
+        for (word, Pending { manner, record, .. }) in group.flights.follow(item.index, flight, operand, site)
+        {
+            remember(
+                &mut group.local[word],
+                manner,
+                Record { time: ordering.now, ..record },
+                &view,
+                self.is_simple,
+            );
         }
     }
 

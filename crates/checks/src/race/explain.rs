@@ -17,6 +17,19 @@ fn is_copy(scene: &Scene, manner: Manner) -> bool {
     })
 }
 
+/// What PTX does there, if that is asynchronous, and what waits for it.
+fn in_background(scene: &Scene, manner: Manner) -> Option<(&'static str, &'static str)> {
+    let (opcode, copy) = (&*scene.module.debug.sites[manner.site].opcode, "an asynchronous copy");
+    Some(match opcode {
+        _ if manner.atomic.is_some() => return None,
+        _ if opcode.starts_with("wgmma") => ("a wgmma", "wgmma.wait_group"),
+        _ if !opcode.starts_with("cp.async") => return None,
+        _ if opcode.contains("mbarrier") => (copy, "wait on its mbarrier"),
+        _ if opcode.contains("bulk") => (copy, "cp.async.bulk.wait_group"),
+        _ => (copy, "cp.async.wait_group"),
+    })
+}
+
 fn label(scene: &Scene, (manner, item): (Manner, Item)) -> String {
     let who =
         if is_copy(scene, manner) { format!("the copy of {}", scene.group(item)) } else { scene.who(item) };
@@ -69,6 +82,8 @@ pub fn finding(scene: &Scene, race: &Race, count: u64, is_contended: bool) -> Fi
     } else {
         let who = if is_copy(scene, earlier) {
             "an asynchronous copy".to_owned()
+        } else if let Some((what, _)) = in_background(scene, earlier) {
+            what.to_owned()
         } else {
             format!("another {item}")
         };
@@ -95,7 +110,7 @@ pub fn finding(scene: &Scene, race: &Race, count: u64, is_contended: bool) -> Fi
     let group = scene.group(first);
     finding.notes.extend(match distance {
         Scope::Device => Some(format!("the two are in {group} and {}", scene.group(second))),
-        _ if is_copy(scene, earlier) || is_copy(scene, later) => None,
+        _ if race.is_in_flight || is_copy(scene, earlier) || is_copy(scene, later) => None,
         Scope::Group => Some(format!("the two are in different {sub_group}s of {group}")),
         _ => Some(format!("the two are in one {sub_group} of {group}, which need not run in lockstep")),
     });
@@ -105,7 +120,7 @@ pub fn finding(scene: &Scene, race: &Race, count: u64, is_contended: bool) -> Fi
         finding.help =
             Some(format!("that is harmless while the values are equal; let one {item} write it to be sure"));
     } else {
-        if race.has_looked && earlier.atomic.is_none() && later.atomic.is_none() {
+        if race.has_looked && !race.is_in_flight && earlier.atomic.is_none() && later.atomic.is_none() {
             let Remedies { fence, scope, .. } = remedies(scene, race);
             finding.notes.push(format!(
                 "a lock or a flag orders them only if it is released after the one and acquired before the other: \
@@ -124,6 +139,17 @@ fn help(scene: &Scene, race: &Race, is_contended: bool, related: &mut Vec<Relate
     let (Remedies { barrier, scope, .. }, Terms { item, group, .. }) = (remedies(scene, race), scene.terms());
     if distance != Scope::Device && is_copy(scene, earlier) {
         return "no wait_group_events for the copy lies between the two".to_owned();
+    }
+    match in_background(scene, earlier).filter(|_| distance != Scope::Device) {
+        Some((_, wait)) if race.is_in_flight => {
+            return format!(
+                "no {wait} that covers it lies between the two, and a barrier does not wait for it"
+            );
+        }
+        Some((_, wait)) if !wait.contains("mbarrier") && race.region == Region::Local => {
+            return format!("{wait} waits only for the {item}'s own work: put a {barrier} after it");
+        }
+        _ => {}
     }
     if let Some(location) = race.barrier.and_then(|site| scene.location(site)) {
         related.push(Related {

@@ -2,16 +2,19 @@
 //! they are not both atomic within each other's scope, and nothing orders them. Only this run's paths are
 //! seen.
 //!
+//! An asynchronous access also races with those of its own work-item, until it has been waited for.
+//!
 //! The engine's screen clears most launches as they run. The others run again under the [`Detector`].
 
 mod clock;
 mod detector;
 mod explain;
+mod flights;
 mod idioms;
 mod order;
 
-pub use detector::Detector;
 use detector::Race;
+pub use detector::{Detector, has_flights};
 pub use idioms::make_idioms_atomic;
 use warptape_findings::Finding;
 use warptape_ir::SiteId;

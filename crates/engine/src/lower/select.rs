@@ -208,6 +208,7 @@ impl<'f> Selector<'f> {
                 Action::Warp(*kind, inst.args.get(1).map_or(Type::I32, |&value| type_of(value)))
             }
             Op::ActiveMask => Action::ActiveMask,
+            Op::Flight(flight) => Action::Flight(*flight),
             Op::NamedBarrier { waits } => Action::Arrive { waits: *waits },
             Op::PrintfPacked => Action::PrintfPacked,
             Op::AssertionFailed => Action::AssertionFailed,

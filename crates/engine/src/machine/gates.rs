@@ -8,7 +8,7 @@ use super::Machine;
 use crate::code::Step;
 use crate::mask::{Mask, Ones};
 
-const NAMED: u32 = 16;
+const NAMED: u32 = 32;
 /// The number by which an observer knows a meeting of a part of a sub-group.
 pub const WARP_GATE: u32 = NAMED;
 

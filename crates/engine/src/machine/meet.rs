@@ -4,7 +4,7 @@
 //! all wait and some cannot meet, that is reported and they go on together, so that the run can end.
 //! They are out of step from then on, which is our doing, so only their first divergence is reported.
 
-use warptape_ir::{Collective, Order, SUB_GROUP_SIZE, Scope, Spaces, Type, eval};
+use warptape_ir::{Collective, Flight, Order, SUB_GROUP_SIZE, Scope, Spaces, Type, eval};
 
 use super::{Machine, Pause};
 use crate::code::{Meeting, Rule, Step};
@@ -85,6 +85,15 @@ impl Machine<'_> {
             let item = |lane| self.plan.item(self.batch.first_group, lane);
             self.batch.schedule.active.each(|lane| observer.fence(item(lane), order, scope, spaces));
         }
+    }
+
+    #[inline(never)]
+    pub(super) fn flight(&mut self, step: &Step, flight: Flight) {
+        let Some(observer) = &mut self.observer else { return };
+        self.batch.schedule.active.each(|lane| {
+            let operand = self.batch.registers.get(step.args[0], lane, &self.plan.shape);
+            observer.flight(self.plan.item(self.batch.first_group, lane), flight, operand, step.site);
+        });
     }
 
     pub(super) fn waiting(&self) -> Vec<Parked> {

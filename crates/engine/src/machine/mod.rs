@@ -6,6 +6,7 @@ mod bulk;
 mod calculate;
 mod control;
 mod count;
+mod dot;
 mod format;
 mod gates;
 mod heap;
@@ -275,6 +276,7 @@ impl<'a> Machine<'a> {
                         return Pause::Asked;
                     }
                 }
+                Action::Flight(flight) => self.flight(step, *flight),
                 Action::Fence(order, scope, spaces) => self.fence(*order, *scope, *spaces),
                 Action::Declare(slot) => self.declare(*slot),
                 Action::LoadPoison(transfer) => self.load_poison(step, transfer),

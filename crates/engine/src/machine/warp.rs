@@ -155,6 +155,7 @@ impl<'a> Machine<'a> {
             }
             Warp::Ballot => bits_where(&|value| value != 0),
             Warp::Match => bits_where(&|value| value == brought(lane)),
+            Warp::Dot { dot, odd } => self.dot_of((dot, odd, ty), lane, party, &step_of),
         }
     }
 
@@ -172,6 +173,9 @@ impl<'a> Machine<'a> {
         let handed: Vec<_> = self.batch.handed.extract_if(.., |handed| active.has(handed.0)).collect();
         if kind == Warp::Meet {
             return;
+        }
+        if let (Warp::Dot { dot, odd }, true) = (kind, is_full && handed.is_empty()) {
+            return self.dot_all(step, (dot, odd, ty));
         }
         let mut present = active;
         handed.iter().for_each(|handed| present = present - Mask::only(handed.0));
@@ -247,7 +251,7 @@ impl<'a> Machine<'a> {
             Warp::Shuffle => is_full && active.whole_sub_groups() == active && self.names_lanes(step.args[2]),
             Warp::Reduce(op) => eval(op, ty, ty, [value, value, 0]) == value,
             Warp::Ballot => value == 0,
-            Warp::Meet | Warp::Match => false,
+            Warp::Meet | Warp::Match | Warp::Dot { .. } => false,
         };
         holds.then_some(value)
     }

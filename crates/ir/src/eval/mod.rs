@@ -3,6 +3,7 @@
 //! Floats of every width are computed as `f64` and rounded to their own type. For the basic operations that
 //! is the correctly rounded result, since `f64` has more than twice their digits.
 
+mod dot;
 mod float;
 mod math;
 pub mod quick;
@@ -11,6 +12,7 @@ pub mod usual;
 
 use std::cmp::Ordering;
 
+pub use self::dot::{Dot, Factor, Line};
 use self::float::{narrow, widen};
 use crate::{Format, IntCmp, PackedOp, Pure, Rounding, Type};
 

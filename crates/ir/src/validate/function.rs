@@ -121,8 +121,15 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
             (Warp::Reduce(op), ty) => is(&[I32, ty], &[ty]) && op.accepts(&[ty; 2], ty),
             (Warp::Ballot, _) => is(&[I32, I1], &[I32]),
             (Warp::Match, ty) => is(&[I32, ty], &[I32]),
+            (Warp::Dot { dot, .. }, ty) => {
+                matches!(args.len(), 4 | 6)
+                    && args[0] == I32
+                    && results == [ty]
+                    && args[2..].iter().all(|&word| dot.accepts(ty, word))
+            }
         },
         Op::ActiveMask => is(&[], &[I32]),
+        Op::Flight(_) => is(&[I32], &[]),
         Op::PrintfPacked => is(&[Ptr, Ptr], &[I32]),
         Op::AssertionFailed => is(&[Ptr, Ptr, I32], &[]),
         Op::Allocate => is(&[I64], &[Ptr]),

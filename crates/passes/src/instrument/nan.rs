@@ -95,6 +95,10 @@ impl Rules<1> for Nan {
                 self.arithmetic(w, op, inst, &marks)
             }
             Op::Warp(Warp::Shuffle) => w.shuffled(args)[0],
+            Op::Warp(Warp::Dot { odd, .. }) => {
+                let (mark, is_nan) = (w.dotted(odd, args, 0), any_nan(w, results));
+                w.only_if(is_nan, mark)
+            }
             Op::Collective { among, kind } if w.type_of(args[0]).is_float() => {
                 let (mark, is_nan) = (w.collect(among, kind, marks[0], &args[1..]), any_nan(w, results));
                 w.only_if(is_nan, mark)

@@ -256,6 +256,10 @@ impl Weaver<'_> {
             let [_, lane] = self.shadow(args[2]);
             return self.chosen_by(lane, shadow);
         }
+        if let Warp::Dot { odd, .. } = kind {
+            let origin = self.dotted(odd, args, 1);
+            return self.all_undefined(origin, ty);
+        }
         let [poison, origin] = self.shadow(args[1]);
         let origin = self.emit(Op::Warp(Warp::Reduce(MaxU)), &[args[0], origin], &[Type::I64])[0];
         if kind == Warp::Ballot {

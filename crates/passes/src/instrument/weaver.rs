@@ -163,6 +163,13 @@ impl<const N: usize> Weaver<'_, N> {
         })
     }
 
+    /// The greatest of one part of the shadows of the values that a [`Warp::Dot`] with these arguments sums.
+    pub fn dotted(&mut self, odd: bool, args: &[Value], part: usize) -> Value {
+        let shadows: Values = args[1..].iter().map(|&arg| self.shadow(arg)[part]).collect();
+        let op = Op::Warp(Warp::Dot { dot: Dot::Greatest, odd });
+        self.emit(op, &[&args[..1], &shadows[..]].concat(), &[Type::I64])[0]
+    }
+
     /// What a collective gives when each work-item brings `shadow` in place of its value: the one that is
     /// shuffled, or the greatest of those that are combined.
     pub fn collect(&mut self, among: Scope, kind: Collective, shadow: Value, lane: &[Value]) -> Value {

@@ -204,6 +204,9 @@ impl<'s> Lowerer<'s, '_> {
             "tex" | "tld4" => self.tex(instruction),
             "txq" | "suq" => self.txq(instruction),
             "suld" | "sust" => self.surface(instruction),
+            "ldmatrix" | "stmatrix" | "movmatrix" | "mma" | "wmma" | "wgmma" | "mbarrier" | "cp" => {
+                self.tensor(instruction)
+            }
             "call" => self.call(instruction),
             "ret" => self.give_results(),
             "exit" => self.leave(Terminator::Exit),

@@ -129,7 +129,7 @@ impl<'s> Lowerer<'s, '_> {
         })
     }
 
-    fn place(&mut self, operand: &'s Operand<'s>, space: Space) -> Lowered<Value> {
+    pub fn place(&mut self, operand: &'s Operand<'s>, space: Space) -> Lowered<Value> {
         match operand {
             Operand::Address(parts) if parts.len() == 1 => {
                 let own = if let Operand::Name(name) = &parts[0] { self.in_depot(name) } else { None };
@@ -259,17 +259,19 @@ impl<'s> Lowerer<'s, '_> {
         let [to, address] = operands(instruction, 0)?;
         let address = self.read(address, Type::I64)?;
         let tag = self.with(Pure::ShrU, address, 56);
-        let holds = match instruction.space() {
-            Some(StateSpace::Shared) => self.with(Pure::Cmp(IntCmp::Eq), tag, Space::LOCAL_TAG),
-            Some(StateSpace::Local) => self.with(Pure::Cmp(IntCmp::Eq), tag, Space::PRIVATE_TAG),
-            Some(StateSpace::Global) => {
-                let others = [Space::LOCAL_TAG, Space::PRIVATE_TAG];
-                let others = others.map(|other| self.with(Pure::Cmp(IntCmp::Ne), tag, other));
-                self.code.pure(Pure::And, &others)
-            }
-            // An address does not tell constants and parameters from global memory.
-            _ => return Err(unknown(instruction)),
-        };
+        // A launch has no clusters, so a cluster's shared memory is the block's.
+        let holds =
+            match instruction.space().or(instruction.has("shared::cluster").then_some(StateSpace::Shared)) {
+                Some(StateSpace::Shared) => self.with(Pure::Cmp(IntCmp::Eq), tag, Space::LOCAL_TAG),
+                Some(StateSpace::Local) => self.with(Pure::Cmp(IntCmp::Eq), tag, Space::PRIVATE_TAG),
+                Some(StateSpace::Global) => {
+                    let others = [Space::LOCAL_TAG, Space::PRIVATE_TAG];
+                    let others = others.map(|other| self.with(Pure::Cmp(IntCmp::Ne), tag, other));
+                    self.code.pure(Pure::And, &others)
+                }
+                // An address does not tell constants and parameters from global memory.
+                _ => return Err(unknown(instruction)),
+            };
         self.write(to, holds, false)
     }
 }

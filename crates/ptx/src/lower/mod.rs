@@ -17,6 +17,7 @@ pub mod sites;
 mod source_types;
 mod special;
 mod sync;
+mod tensor;
 pub mod usage;
 
 use std::sync::Arc;

@@ -30,7 +30,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// The thread's number within its block.
-    fn thread(&mut self) -> Value {
+    pub fn thread(&mut self) -> Value {
         [1, 0].into_iter().fold(self.query(Query::LocalId(2)), |outer, axis| {
             let (size, id) = (self.query(Query::LocalSize(axis)), self.query(Query::LocalId(axis)));
             let rows = self.code.pure(Mul, &[outer, size]);

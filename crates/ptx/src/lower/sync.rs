@@ -9,6 +9,9 @@ use crate::syntax::{Instruction, Operand};
 
 const ALL: Spaces = Spaces { local: true, global: true };
 
+/// The barriers that PTX can name. The IR's others are for warpgroups.
+pub const USERS_BARRIERS: u64 = 16;
+
 pub fn order_named(name: &str) -> Option<Order> {
     Some(match name {
         "relaxed" => Order::Relaxed,
@@ -32,8 +35,8 @@ pub fn scope_named(name: &str) -> Option<Scope> {
 
 impl<'s> Lowerer<'s, '_> {
     pub fn fence(&mut self, instruction: &Instruction) -> Lowered {
-        // All our accesses go through one proxy.
-        if instruction.has("proxy") {
+        // All our accesses go through one proxy, and only another block of a cluster needs the fence after an `init`.
+        if instruction.has("proxy") || instruction.has("mbarrier_init") {
             self.go_on();
             return Ok(());
         }
@@ -69,6 +72,7 @@ impl<'s> Lowerer<'s, '_> {
                 if is_aligned && *word == "sync" && [number, count] == [none; 2] {
                     self.code.emit(Op::Barrier { among: Scope::Group, spaces: ALL }, &[], &[]);
                 } else {
+                    let number = self.with(RemU, number, USERS_BARRIERS);
                     self.code.emit(Op::NamedBarrier { waits: *word == "sync" }, &[number, count], &[]);
                 }
             }
@@ -112,7 +116,7 @@ impl<'s> Lowerer<'s, '_> {
     }
 
     /// The members that have not ended.
-    fn present(&mut self, members: Value) -> Value {
+    pub fn present(&mut self, members: Value) -> Value {
         let yes = self.code.constant(Type::I1, 1);
         self.ballot(members, yes)
     }

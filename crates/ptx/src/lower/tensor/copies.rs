@@ -1,0 +1,133 @@
+//! `cp.async` and `cp.async.bulk`. A copy is made at once, and [`Flight`]s tell the race check when it counts
+//! as made.
+
+use warptape_ir::Pure::*;
+use warptape_ir::*;
+
+use super::super::function::{Lowerer, operands};
+use super::super::operands::Meaning;
+use super::super::{Lowered, broken, unknown};
+use super::mbarrier::Change;
+use super::{access, literal, space_named, space_of, words};
+use crate::syntax::{Instruction, Operand};
+
+const BY_BARRIER: &str = "mbarrier::complete_tx::bytes";
+
+impl<'s> Lowerer<'s, '_> {
+    pub(super) fn cp(&mut self, instruction: &'s Instruction<'s>) -> Lowered {
+        let mut words = words(instruction, &["tile", "b64"]);
+        words.retain(|word| !word.starts_with("L2::"));
+        let spaces: Vec<_> = instruction.modifiers.iter().filter_map(|word| space_named(word)).collect();
+        let queue = if instruction.has("bulk") { Queue::BulkCopies } else { Queue::Copies };
+        let rank =
+            |word: &str| (1..=5).find(|rank| word == format!("{rank}d")).ok_or_else(|| unknown(instruction));
+        let Some((&"async", words)) = words.split_first() else { return Err(unknown(instruction)) };
+        match (words, &spaces[..]) {
+            (["ca" | "cg"], [Space::Local, Space::Global]) => self.copy_piece(instruction)?,
+            (["commit_group"] | ["bulk", "commit_group"], []) => self.flight(Flight::Commit(queue), None),
+            (["wait_group"] | ["bulk", "wait_group"] | ["bulk", "wait_group", "read"], []) => {
+                let count = self.read(operands::<1>(instruction, 0)?[0], Type::I32)?;
+                self.flight(Flight::Wait(queue), Some(count));
+            }
+            (["wait_all"], []) => {
+                self.flight(Flight::Commit(queue), None);
+                self.flight(Flight::Wait(queue), None);
+            }
+            (["mbarrier", "arrive"] | ["mbarrier", "arrive", "noinc"], _) => {
+                let barrier = self.barrier_at(operands::<1>(instruction, 0)?[0], space_of(instruction))?;
+                self.tie(barrier, Flight::Tie(queue));
+                let arrivals = Some(self.int(instruction.has("noinc").into()));
+                self.change(barrier, Change { arrivals, ..Change::default() }, Order::Release);
+            }
+            (["bulk", "prefetch", ..], _) => self.go_on(),
+            (["bulk", BY_BARRIER], [Space::Local, Space::Global]) => {
+                let [to, from, bytes, barrier] = operands(instruction, 1)?;
+                let barrier = self.barrier_at(barrier, Space::Local)?;
+                self.tie(barrier, Flight::IssueTied);
+                let bytes = self.copy_bulk([(to, Space::Local), (from, Space::Global)], bytes)?;
+                self.complete_bytes(barrier, bytes, Order::Release);
+            }
+            (["bulk", "bulk_group"], [Space::Global, Space::Local]) => {
+                let [to, from, bytes] = operands(instruction, 1)?;
+                self.flight(Flight::Issue(queue), None);
+                self.copy_bulk([(to, Space::Global), (from, Space::Local)], bytes)?;
+            }
+            (["bulk", "tensor", dimensions, BY_BARRIER], [Space::Local, Space::Global]) => {
+                let (rank, [tile, tensor, barrier]) = (rank(dimensions)?, operands(instruction, 1)?);
+                let barrier = self.barrier_at(barrier, Space::Local)?;
+                self.tie(barrier, Flight::IssueTied);
+                let bytes = self.copy_box(tile, tensor, rank, true)?;
+                self.complete_bytes(barrier, bytes, Order::Release);
+            }
+            (["bulk", "tensor", dimensions, "bulk_group"], [Space::Global, Space::Local]) => {
+                let (rank, [tensor, tile]) = (rank(dimensions)?, operands(instruction, 1)?);
+                self.flight(Flight::Issue(queue), None);
+                self.copy_box(tile, tensor, rank, false)?;
+            }
+            _ => return Err(unknown(instruction)),
+        }
+        Ok(())
+    }
+
+    /// Copies `given` bytes into shared memory, and fills up to `size` with zeros.
+    pub(super) fn copy_padded(&mut self, to: Value, from: Value, given: Value, size: u32) {
+        let (given, size_value) =
+            (self.fit(given, false, Type::I64), self.code.constant(Type::I64, size.into()));
+        let copy = Op::Copy { to: access(Space::Local, size), from: access(Space::Global, size) };
+        self.code.emit(copy, &[to, from, given], &[]);
+        if given != size_value {
+            let args = [
+                self.op(PtrAdd, to, given),
+                self.code.constant(Type::I8, 0),
+                self.op(Sub, size_value, given),
+            ];
+            self.code.emit(Op::Fill(access(Space::Local, 1)), &args, &[]);
+        }
+    }
+
+    fn copy_piece(&mut self, instruction: &'s Instruction<'s>) -> Lowered {
+        let policies = usize::from(instruction.has("L2::cache_hint"));
+        let [to, from, size] = operands(instruction, 1 + policies)?;
+        let size @ (4 | 8 | 16) = literal(size)? as u64 else {
+            return broken("`cp.async` copies 4, 8 or 16 bytes");
+        };
+        let is_predicate = |operand: &Operand| match operand {
+            Operand::Name(name) => {
+                matches!(self.meaning(name.text), Meaning::Register(it) if it.ty.ty == Type::I1)
+            }
+            _ => matches!(operand, Operand::Not(_)),
+        };
+        let given = match instruction.operands.get(3).filter(|_| instruction.operands.len() > 3 + policies) {
+            None => self.code.constant(Type::I64, size),
+            Some(ignores) if is_predicate(ignores) => {
+                let (ignores, none, all) = (self.read(ignores, Type::I1)?, self.int(0), self.int(size));
+                self.select(ignores, none, all)
+            }
+            Some(given) => {
+                let given = self.read(given, Type::I32)?;
+                let is_excess = self.with(Cmp(IntCmp::GtU), given, size);
+                self.refuse_if(is_excess, "a `cp.async` whose source is larger than the copy");
+                given
+            }
+        };
+        let (to, from) = (self.place(to, Space::Local)?, self.place(from, Space::Global)?);
+        self.flight(Flight::Issue(Queue::Copies), None);
+        self.copy_padded(to, from, given, size as u32);
+        Ok(())
+    }
+
+    /// Gives the bytes.
+    fn copy_bulk(
+        &mut self,
+        [to, from]: [(&'s Operand<'s>, Space); 2],
+        bytes: &'s Operand<'s>,
+    ) -> Lowered<Value> {
+        let bytes = self.read(bytes, Type::I32)?;
+        let rest = self.with(And, bytes, 15);
+        let is_ragged = self.with(Cmp(IntCmp::Ne), rest, 0);
+        self.refuse_if(is_ragged, "a bulk copy whose size is no multiple of 16");
+        let args = [self.place(to.0, to.1)?, self.place(from.0, from.1)?, self.fit(bytes, false, Type::I64)];
+        self.code.emit(Op::Copy { to: access(to.1, 16), from: access(from.1, 16) }, &args, &[]);
+        Ok(bytes)
+    }
+}
