@@ -54,11 +54,11 @@ struct Image<'s> {
 }
 
 impl<'s> Lowerer<'s, '_> {
-    fn op(&mut self, op: Pure, a: Value, b: Value) -> Value {
+    pub fn op(&mut self, op: Pure, a: Value, b: Value) -> Value {
         self.code.pure(op, &[a, b])
     }
 
-    fn select(&mut self, condition: Value, set: Value, clear: Value) -> Value {
+    pub fn select(&mut self, condition: Value, set: Value, clear: Value) -> Value {
         self.code.pure(Select, &[condition, set, clear])
     }
 

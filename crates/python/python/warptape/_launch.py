@@ -15,6 +15,7 @@ from ._debug import Debugger
 from ._errors import UnsupportedError, UsageError
 from ._results import Report, Verdict, verdict
 from ._show import Listing, html_table, html_text, text_table
+from ._triton import Grid, prepare
 from .tools import Results, Tool, _analyse
 
 
@@ -184,6 +185,19 @@ class Launch:
         launch = Launch(_native.build((source, kernel, ""), arguments, *shape, cuda), layouts=layouts)
         # PTX's types are partly guesses, so only the commonest slip is refused: NumPy's default float.
         return launch._checked(lambda given, declared: (given.str, declared.str) != ("<f8", "<f4"))
+
+    @staticmethod
+    def triton(
+        kernel: object, args: Sequence[object], grid: Grid, *, capability: int = 90, **named: object
+    ) -> "Launch":
+        """A launch of a `triton.jit` function, or of what `triton.compile` has made of one. It needs no GPU.
+
+        `named` has more arguments, and options such as `num_warps`. `capability` is the 90 of `sm_90`.
+        """
+        it = prepare(kernel, args, grid, capability, named)
+        return Launch.ptx(
+            it.ptx, it.name, it.args, it.grid, it.threads, shared=it.shared, cooperative=it.cooperative
+        )
 
     def _checked(self, fits: Callable[[np.dtype[Any], np.dtype[Any]], bool]) -> "Launch":
         for entry in self._entries:

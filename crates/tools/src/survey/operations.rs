@@ -1,14 +1,13 @@
 //! How much arithmetic an instruction is.
 
-use warptape_ir::{Function, Inst, Op, Pure, Type};
+use warptape_ir::{Dot, Factor, Function, Inst, Op, Pure, Type, Warp};
 
 use crate::{Language, Operations};
 
 /// `steps` are what the instruction was lowered to.
 pub fn count(language: Language, opcode: &str, function: &Function, steps: &[&Inst]) -> Operations {
-    let is_matrix = opcode.starts_with("mma") || opcode.starts_with("wmma.mma");
-    if language == Language::Cuda && !is_matrix {
-        return of_ptx(opcode);
+    if language == Language::Cuda {
+        return of_products(function, steps).unwrap_or_else(|| of_ptx(opcode));
     }
     // What these compute is an address or an id.
     let indexes = opcode == "getelementptr"
@@ -30,6 +29,28 @@ pub fn count(language: Language, opcode: &str, function: &Function, steps: &[&In
         sum.integer = 0;
     }
     sum
+}
+
+/// A lane's share of a product of matrices, by the type of its sums.
+fn of_products(function: &Function, steps: &[&Inst]) -> Option<Operations> {
+    let mut all = None;
+    for step in steps {
+        let Op::Warp(Warp::Dot { dot, .. }) = step.op else { continue };
+        let in_word = match dot {
+            Dot::Floats { factors: [Factor::Packed(format), _], .. } => 32 / format.bits(),
+            Dot::Integers { bits, .. } => 32 / u32::from(bits),
+            _ => 1,
+        };
+        let sum: &mut Operations = all.get_or_insert_default();
+        // Four lanes bring words of two factors, and each pair is multiplied and added.
+        *match function.type_of(step.results[0]) {
+            Type::F16 => &mut sum.half,
+            Type::F32 => &mut sum.float,
+            Type::F64 => &mut sum.double,
+            _ => &mut sum.integer,
+        } += 4 * in_word * (step.args.len() as u32 - 2);
+    }
+    all
 }
 
 fn weight(op: Pure) -> u32 {

@@ -28,7 +28,9 @@ def main(source: str, cubin: bytes) -> None:
     for address, length in buffers.values():
         call("cuMemAlloc_v2", byref(address), c_size_t(4 * length))
         call("cuMemsetD32_v2", address, 0, c_size_t(length))
-    for kernel, names, threads, block in re.findall(r"launch: (\w+)\((.*)\) global=(\d+) local=(\d+)", source):
+    for kernel, names, threads, block in re.findall(
+        r"launch: (\w+)\((.*)\) global=(\d+) local=(\d+)", source
+    ):
         call("cuModuleGetFunction", byref(function), module, kernel.encode())
         args = [ctypes.addressof(buffers[name][0]) for name in names.split(", ")]
         shape = int(threads) // int(block), 1, 1, int(block), 1, 1

@@ -66,14 +66,6 @@ impl<'s> Lowerer<'s, '_> {
         self.code.constant(Type::I32, bits)
     }
 
-    fn op(&mut self, op: Pure, a: Value, b: Value) -> Value {
-        self.code.pure(op, &[a, b])
-    }
-
-    fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
-        self.code.pure(Select, &[condition, then, otherwise])
-    }
-
     /// `width` bits from `start` on, as an `I32`.
     fn field(&mut self, value: Value, start: u64, width: u64) -> Value {
         let low = if start == 0 { value } else { self.with(ShrU, value, start) };

@@ -117,7 +117,10 @@ impl<'s> Lowerer<'s, '_> {
                 (a != b, [of_a, of_b])
             }
             _ => {
-                return broken(format!("`{}` has the wrong scales or transpositions", instruction.spelling()));
+                return broken(format!(
+                    "`{}` has the wrong scales or transpositions",
+                    instruction.spelling()
+                ));
             }
         };
         self.gather_warp(instruction);

@@ -1,0 +1,15 @@
+// `cp.async` pads with zeros and reads no more than it is told. A thread races with its own copy.
+//@ options: -arch=sm_80
+//@ buffer in: uchar[100] = i + 1
+//@ buffer out: uchar[128]
+//@ launch: pad(in, out, 100) global=8 local=8
+//@ expect out = i < 100 ? i + 1 : 0
+#include "digest.cuh"
+
+__global__ void pad(const unsigned char *in, uint4 *out, int n) {
+    __shared__ uint4 tile[8];
+    int t = threadIdx.x, left = BUG == 2 && t == 6 ? 16 : max(0, min(16, n - 16 * t));
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(in_shared(tile + t)), "l"(in + 16 * t), "r"(left)); //~[2] out-of-bounds
+    if (BUG != 1) asm volatile("cp.async.wait_all;" ::: "memory");
+    out[t] = tile[t]; //~[1] race "an asynchronous copy"
+}
