@@ -30,6 +30,25 @@ def matmul(a, b, c, N, K, BLOCK: tl.constexpr):
     tl.store(c + rows[:, None] * N + columns, total)
 
 
+@triton.jit
+def attend(q, k, v, out, length, D: tl.constexpr):
+    rows, depth = tl.program_id(0) * 64 + tl.arange(0, 64), tl.arange(0, D)
+    queries = tl.load(q + rows[:, None] * D + depth)
+    most, weight, total = (
+        tl.full((64,), -1e30, tl.float32),
+        tl.zeros((64,), tl.float32),
+        tl.zeros((64, D), tl.float32),
+    )
+    for start in range(0, length, 32):
+        at = (start + tl.arange(0, 32))[:, None] * D + depth
+        scores = tl.dot(queries, tl.trans(tl.load(k + at)))
+        now = tl.maximum(most, tl.max(scores, 1))
+        shares, fade = tl.exp(scores - now[:, None]), tl.exp(most - now)
+        total = tl.dot(shares.to(tl.float16), tl.load(v + at), total * fade[:, None])
+        most, weight = now, weight * fade + tl.sum(shares, 1)
+    tl.store(out + rows[:, None] * D + depth, total / weight[:, None])
+
+
 X = np.arange(100, dtype=np.float32)
 
 
@@ -75,6 +94,16 @@ def test_products_are_numpys(capability, dtype, total):
     run = launch.run()
     assert run.report.ok, run.report
     assert (run.after["c"] == a.astype(total) @ b.astype(total)).all()
+
+
+@pytest.mark.parametrize("capability", [80, 90])
+def test_attention_is_numpys(capability):
+    q, k, v = np.random.default_rng(2).normal(0, 0.5, (3, 128, 32)).astype(np.float16)
+    args = [q, k, v, Uninitialized((128, 32), np.float32), 128, 32]
+    run = Launch.triton(attend, args, 2, capability=capability).run()
+    shares = np.exp(q.astype(float) @ k.T)
+    assert run.report.ok, run.report
+    assert np.allclose(run.after["out"], shares @ v / shares.sum(1, keepdims=True), atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -25,8 +25,8 @@ _ELEMENTS = {
     **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
     **{f"uint{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
 }
-_FLOATS = {"fp16": np.float16, "fp32": np.float32, "fp64": np.float64}
-_INTEGERS = {"i32": np.iinfo(np.int32), "i64": np.iinfo(np.int64), "u64": np.iinfo(np.uint64)}
+_FLOATS = {"fp16": "<f2", "fp32": "<f4", "fp64": "<f8"}
+_INTEGERS = {"i32": range(-(2**31), 2**31), "i64": range(-(2**63), 2**63), "u64": range(2**64)}
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _type(name: str, value: object) -> str:
         return "fp32"
     if isinstance(value, int | np.integer):
         for kind, limits in _INTEGERS.items():
-            if limits.min <= int(value) <= limits.max:
+            if int(value) in limits:
                 return kind
         raise UsageError(f"`{name}` is too large for any parameter")
     raise UnsupportedError(
@@ -99,7 +99,7 @@ def _argument(name: str, kind: object, value: Any) -> object:
     if kind.startswith("*") != _is_array(value):
         raise UsageError(f"`{name}` has the type {kind}, and is given a {type(value).__name__}")
     if not kind.startswith("*"):
-        return _FLOATS[kind](value).tobytes() if kind in _FLOATS else value
+        return np.array(value, _FLOATS[kind]).tobytes() if kind in _FLOATS else value
     if _element(name, value) != re.sub("^i1$", "u1", kind.lstrip("*k")):
         raise UsageError(f"`{name}` has the type {kind}, and its array is of {value.dtype}")
     if isinstance(value, Uninitialized):

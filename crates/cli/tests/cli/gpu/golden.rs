@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::sandbox::{Expect, Sandbox, root};
 
 /// Each has one launch of a Triton kernel, or a scene of a compiled program.
-const CORRECT: &str = "softmax layer_norm scan sort dropout pointers allocators threads cooperative";
+const CORRECT: &str = "softmax layer_norm scan sort dropout attention pointers allocators threads cooperative";
 
 fn on_tape(sandbox: &Sandbox, words: &str, name: &str) -> Command {
     let mut command = sandbox.warptape(&words.split(' ').collect::<Vec<_>>());
@@ -20,6 +20,16 @@ fn the_emulator_gets_the_gpus_results_and_finds_nothing() {
         on_tape(&sandbox, "replay", name).exits(0).says("matching");
         let found = on_tape(&sandbox, "check", name).exits(0).stderr;
         assert!(!found.contains("warning"), "{name}: {found}");
+    }
+}
+
+#[test]
+fn tensor_cores_give_the_gpus_bits() {
+    let sandbox = Sandbox::new();
+    for kind in ["mma", "wgmma", "bf16", "tf32", "fp8", "tma"] {
+        let name = format!("matmul_{kind}");
+        on_tape(&sandbox, "replay --rtol 0", &name).exits(0).says("matching");
+        on_tape(&sandbox, "check", &name).exits(0);
     }
 }
 
