@@ -16,8 +16,8 @@ __global__ void ring(const int *in, int *out) {
     __shared__ unsigned long long full[2], empty[2];
     int t = threadIdx.x, total = 0;
     auto wait = [](unsigned long long *barrier, int parity) {
-        asm volatile("{ .reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra again; }" //~[3] deadlock
-                     ::"r"(in_shared(barrier)), "r"(parity) : "memory");
+        asm volatile("{ .reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra again; }"
+                     ::"r"(in_shared(barrier)), "r"(parity) : "memory"); //~[3] deadlock
     };
     if (t < 2) {
         asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(in_shared(full + t)) : "memory");
@@ -30,8 +30,8 @@ __global__ void ring(const int *in, int *out) {
         if (t == 32) {
             wait(empty + slot, parity ^ 1);
             asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(in_shared(full + slot)), "n"(BUG == 3 ? 256 : 128));
-            asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], 128, [%2];" //~[2] race
-                         ::"r"(in_shared(tiles[slot])), "l"(in + 32 * step), "r"(in_shared(full + slot)) : "memory");
+            asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], 128, [%2];"
+                         ::"r"(in_shared(tiles[slot])), "l"(in + 32 * step), "r"(in_shared(full + slot)) : "memory"); //~[2] race
         } else if (t < 32) {
             wait(full + slot, parity);
             if (BUG == 2) asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(in_shared(empty + slot)) : "memory");

@@ -22,5 +22,5 @@ __global__ void square(float *out) {
                  : "l"(steps | in_shared(a) >> 4), "l"(steps | in_shared(b) >> 4), "n"(BUG == 1) : "memory");
     __syncthreads();
     if (t < 64) b[t] = 0; //~[1] race "while a wgmma reads it" "no wgmma.wait_group"
-    out[t] = c[BUG == 2 ? 2 : 1]; //~[2] uninit
+    out[t] = c[BUG == 2 ? 2 : 1]; //~[2] uninitialized
 }

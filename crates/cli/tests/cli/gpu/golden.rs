@@ -5,7 +5,8 @@ use std::process::Command;
 use crate::sandbox::{Expect, Sandbox, root};
 
 /// Each has one launch of a Triton kernel, or a scene of a compiled program.
-const CORRECT: &str = "softmax layer_norm scan sort dropout attention pointers allocators threads cooperative";
+const CORRECT: &str =
+    "softmax layer_norm scan sort dropout attention pointers allocators threads cooperative";
 
 fn on_tape(sandbox: &Sandbox, words: &str, name: &str) -> Command {
     let mut command = sandbox.warptape(&words.split(' ').collect::<Vec<_>>());

@@ -15,7 +15,7 @@ const COUNT_BITS: u64 = 20;
 const PARITY: u64 = 2 * COUNT_BITS;
 const BYTES: u64 = PARITY + 1;
 /// The bits that are zero when a phase is complete.
-const PENDING: u64 = u64::MAX << BYTES | ((1 << COUNT_BITS) - 1);
+const PENDING: u64 = (u64::MAX << BYTES) | ((1 << COUNT_BITS) - 1);
 
 #[derive(Clone, Copy)]
 pub struct Barrier {

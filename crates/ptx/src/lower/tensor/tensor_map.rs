@@ -143,6 +143,9 @@ impl<'s> Lowerer<'s, '_> {
             self.copy_padded(in_tile, in_tensor, bytes, 16);
         } else {
             let copy = Op::Copy { to: access(Space::Global, 16), from: access(Space::Local, 16) };
+            // Where a row ends within these bytes, an H200 still writes them all.
+            let (is_inside, all) = (self.with(Cmp(IntCmp::Ne), bytes, 0), self.code.constant(Type::I64, 16));
+            let bytes = self.select(is_inside, all, zero);
             self.code.emit(copy, &[in_tensor, in_tile, bytes], &[]);
         }
         let next = self.plus(offset, 16);
