@@ -13,6 +13,9 @@ use crate::syntax::{Declaration, Routine, StateSpace, Symbol, Unit};
 
 /// The most bytes of a kernel's parameters. NVIDIA allows 32,764.
 const MAX_PARAM_BYTES: u64 = 1 << 16;
+/// Where a block of parameters starts in constant memory: for us, on Hopper, and from Volta to Ada. A driver aligns
+/// them there, which moves those that want more than 16 bytes, as tensor maps do.
+const BLOCK_STARTS: [u64; 3] = [0, 0x210, 0x160];
 
 #[derive(Clone, Debug)]
 pub struct KernelInfo {
@@ -28,6 +31,7 @@ pub struct KernelInfo {
     pub max_threads: Option<[u32; 3]>,
     /// `.reqntid`
     pub required_threads: Option<[u32; 3]>,
+    alignments: Vec<u32>,
 }
 
 /// A parameter's bytes within the packed block of all.
@@ -62,7 +66,22 @@ impl KernelInfo {
             static_shared_bytes: shared_bytes(unit, routine),
             max_threads: routine.max_threads,
             required_threads: routine.required_threads,
+            alignments: routine.signature.params.iter().map(|param| param.align).collect(),
         })
+    }
+
+    /// The parameters in a block of this length, which tells who packed it.
+    fn layout(&self, length: u64) -> Vec<ParamInfo> {
+        let packed = |start: u64| {
+            let mut end = start;
+            let place = |(&ParamInfo { size, .. }, &align): (&ParamInfo, &u32)| {
+                end = end.next_multiple_of(align.max(1).into()) + size;
+                ParamInfo { offset: end - size - start, size }
+            };
+            let params: Vec<_> = self.params.iter().zip(&self.alignments).map(place).collect();
+            (end - start == length).then_some(params)
+        };
+        BLOCK_STARTS.into_iter().find_map(packed).unwrap_or_else(|| self.params.clone())
     }
 
     /// The arguments in a packed parameter block, for `kernel`, which was lowered from this one. `locate` is
@@ -85,7 +104,7 @@ impl KernelInfo {
             };
             located.unwrap_or_else(|| Arg::Bytes(bytes.to_vec()))
         };
-        Ok(self.params.iter().zip(&kernel.params).map(bind).collect())
+        Ok(self.layout(block.len() as u64).iter().zip(&kernel.params).map(bind).collect())
     }
 }
 

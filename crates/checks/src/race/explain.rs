@@ -24,7 +24,7 @@ fn in_background(scene: &Scene, manner: Manner) -> Option<(&'static str, &'stati
         _ if manner.atomic.is_some() => return None,
         _ if opcode.starts_with("wgmma") => ("a wgmma", "wgmma.wait_group"),
         _ if !opcode.starts_with("cp.async") => return None,
-        _ if opcode.contains("mbarrier") => (copy, "wait on its mbarrier"),
+        _ if opcode.contains("mbarrier") => (copy, "mbarrier wait"),
         _ if opcode.contains("bulk") => (copy, "cp.async.bulk.wait_group"),
         _ => (copy, "cp.async.wait_group"),
     })

@@ -38,9 +38,9 @@ extern "C" __global__ void copy(const unsigned *maps, unsigned *tensor, unsigned
             asm volatile("{ .reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra again; }"
                          ::"r"(full), "r"(swizzle % 2) : "memory");
         sum = 0;
-        for (int i = t; i < 512; i += 64) sum = mix(sum + tile[i]); //~[1] race "no wait on its mbarrier"
+        for (int i = t; i < 512; i += 64) sum = mix(sum + tile[i]); //~[1] race "no mbarrier wait"
         note(digest + swizzle, 0, sum);
-        if (t == 0)
+        if (t == 0 && BUG != 1)
             asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%1, {32, 3, 2}], [%0];"
                          "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;" ::"r"(in_shared(tile)), "l"(map) : "memory");
         __syncthreads();

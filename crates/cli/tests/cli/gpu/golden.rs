@@ -27,7 +27,7 @@ fn the_emulator_gets_the_gpus_results_and_finds_nothing() {
 #[test]
 fn tensor_cores_give_the_gpus_bits() {
     let sandbox = Sandbox::new();
-    for kind in ["mma", "wgmma", "bf16", "tf32", "fp8"] {
+    for kind in ["mma", "wgmma", "bf16", "tf32", "fp8", "tma"] {
         let name = format!("matmul_{kind}");
         on_tape(&sandbox, "replay --rtol 0", &name).exits(0).says("matching");
         on_tape(&sandbox, "check", &name).exits(0);
