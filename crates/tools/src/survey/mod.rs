@@ -286,10 +286,14 @@ impl<'m> Surveyor<'m> {
                 (blocks[from].end_site == head.site && self.ranks[from] >= start).then_some(())?;
                 loops_end = loops_end.max(self.ranks[from]);
             }
-            if open.is_empty() && rank > loops_end {
+            let is_own = block.end_site == head.site && block.insts.iter().all(|inst| inst.site == head.site);
+            // A `wgmma` tests its operands one after another.
+            let tests_again = is_own
+                && matches!(block.end, Terminator::Branch { .. })
+                && self.module.debug.sites[head.site].opcode.starts_with("wgmma");
+            if open.is_empty() && rank > loops_end && !tests_again {
                 return (!inner.is_empty()).then_some((inner, id));
             }
-            let is_own = block.end_site == head.site && block.insts.iter().all(|inst| inst.site == head.site);
             (is_own && !block.end.edges().is_empty()).then_some(())?;
             open.extend(onward(&block.end).filter(|&to| to > rank || to <= start));
             inner.push(id);

@@ -35,6 +35,15 @@ fn tensor_cores_give_the_gpus_bits() {
 }
 
 #[test]
+fn products_of_matrices_count_their_operations() {
+    // Two for each of 64 x 64 x 128 products.
+    for name in ["matmul_mma", "matmul_wgmma"] {
+        let ran = on_tape(&Sandbox::new(), "replay --tool ops", name).exits(0);
+        assert!([ran.stdout, ran.stderr].concat().contains("1,048,576"), "{name}");
+    }
+}
+
+#[test]
 fn planted_bugs_are_found_at_their_lines() {
     let sandbox = Sandbox::new();
     let found = |name| {
