@@ -27,10 +27,17 @@ struct Backlog {
 }
 
 #[derive(Default)]
+struct Batch {
+    words: Vec<usize>,
+    /// A signal orders it from where it was issued, even if its work-item waits for it later.
+    is_tied: bool,
+}
+
+#[derive(Default)]
 pub struct Flights {
     words: Vec<SmallVec<[Pending; 1]>>,
-    /// The words of each batch that is under way.
-    batches: FxHashMap<u64, Vec<usize>>,
+    /// Those that are under way.
+    batches: FxHashMap<u64, Batch>,
     next: u64,
     backlogs: FxHashMap<(u32, Queue), Backlog>,
     /// By work-item: the site whose accesses are asynchronous, and the batch that they join.
@@ -58,7 +65,7 @@ impl Flights {
             Some(other) => *other = Pending { batch, manner, record },
             None => self.words[word].push(Pending { batch, manner, record }),
         }
-        self.batches.entry(batch).or_default().push(word);
+        self.batches.entry(batch).or_default().words.push(word);
     }
 
     /// Gives the accesses that `item` has now waited for, with their words. They count as made by it, now.
@@ -93,7 +100,7 @@ impl Flights {
                 *open = None;
                 let tied = self.tied.entry(operand).or_default();
                 for batches in committed.iter_mut().chain([uncommitted]) {
-                    batches.retain(|batch| self.batches.contains_key(batch));
+                    batches.retain(|batch| self.batches.get_mut(batch).map(|it| it.is_tied = true).is_some());
                     tied.extend_from_slice(batches);
                 }
             }
@@ -107,9 +114,10 @@ impl Flights {
     }
 
     fn land(&mut self, batch: u64, landed: &mut Vec<(usize, Pending)>) {
-        for word in self.batches.remove(&batch).unwrap_or_default() {
+        let Batch { words, is_tied } = self.batches.remove(&batch).unwrap_or_default();
+        for word in words {
             self.words[word].retain(|pending| {
-                landed.extend((pending.batch == batch).then_some((word, *pending)));
+                landed.extend((pending.batch == batch && !is_tied).then_some((word, *pending)));
                 pending.batch != batch
             });
         }

@@ -58,7 +58,8 @@ impl<'s> Lowerer<'s, '_> {
         let is_unknown = self.with(Cmp(IntCmp::Eq), element, 0);
         self.refuse_if(is_unknown, "a tensor map of this type");
         let axis = |(index, &coordinate): (usize, &Value)| {
-            let last = self.wide_field(words[13 + (index + 3) / 4], (index + 3) % 4 * 8, 8);
+            let byte = 13 * 4 + 3 + index;
+            let last = self.wide_field(words[byte / 4], byte % 4 * 8, 8);
             let (start, size) =
                 (self.fit(coordinate, true, Type::I64), self.fit(words[8 + index], false, Type::I64));
             let (size, in_box) = (self.plus(size, 1), self.plus(last, 1));
