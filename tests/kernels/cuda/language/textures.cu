@@ -13,9 +13,10 @@
 //@ texture mirrored: ramp size=4 normalized_coordinates mirror
 //@ launch: line(mirrored, out, -1.875, 0.25) global=16
 //@ expect out = 10, 20, 30, 40, 40, 30, 20, 10, ...
+// A GPU filters a line as a plane, at its edge, so half of each value is the border's.
 //@ texture bordered: ramp size=4 linear border
 //@ launch: line(bordered, out, -1, 1) global=7
-//@ expect out[0..7] = 0, 5, 15, 25, 35, 20, 0
+//@ expect out[0..7] = 0, 2.5, 7.5, 12.5, 17.5, 10, 0
 //@ launch: fetch(clamped, out) global=6
 //@ expect out[0..6] = 0, 10, 20, 30, 40, 0
 
