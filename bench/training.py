@@ -13,7 +13,7 @@ from pathlib import Path
 from measure import HERE, MIB, rewrite
 
 PAGE = HERE.parent / "docs" / "gpu.md"
-BEGIN = "<!-- bench/gpu.py writes from here -->\n"
+BEGIN = "<!-- bench/training.py writes from here -->\n"
 STEPS, WARM_STEPS = 120, 20
 CASES = {
     "`torch.compile`, 16 × 512 tokens": ["--compile"],
