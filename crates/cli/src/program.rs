@@ -148,12 +148,13 @@ impl Program {
         let received = self.host.finish();
         let mut report = Report::default();
         report.launches = received.launches;
+        let has_bad_input = received.messages.iter().any(|message| matches!(message, Message::BadInput));
         for message in received.messages {
             match message {
                 Message::Finding(finding) => report.add_finding(*finding),
                 Message::Unsupported(gap) => report.add_unsupported(gap),
                 Message::Interrupted(stop) => report.interrupted.push(stop),
-                Message::Notice(_) => {}
+                Message::Notice(_) | Message::BadInput => {}
             }
         }
         if received.lost > 0 {
@@ -165,6 +166,7 @@ impl Program {
             report.add_unsupported(Unsupported { message, kernel: None, launch: None, location: None });
         }
         let status = match (exit.signal(), exit.code()) {
+            _ if has_bad_input => Status::Usage,
             _ if received.lost_errors > 0 => Status::Errors,
             (Some(signal), _) => Status::signal(signal),
             (_, Some(code @ 1..)) => Status::Own(code as u8),

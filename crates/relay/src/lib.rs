@@ -80,6 +80,8 @@ pub enum Message {
     Interrupted(Interrupted),
     /// Something that the user should know, which changes no exit status.
     Notice(String),
+    /// The program gave code that cannot be read. A gap has the cause.
+    BadInput,
 }
 
 /// Names a message's counter. It is the same in every process, because they run one build.

@@ -89,6 +89,10 @@ impl Relay {
         self.send(fingerprint((3u8, text)), 1, || Message::Notice(text.to_owned()));
     }
 
+    pub fn bad_input(&self) {
+        self.send(fingerprint(4u8), 1, || Message::BadInput);
+    }
+
     /// Runs a launch by calling `run`. If that takes long, its progress is passed on, and SIGINT and SIGTERM
     /// set `launch.interrupt` and reach the program only when `run` has returned. So `run` itself must call
     /// [`Self::interrupted`].

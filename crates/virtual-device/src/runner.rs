@@ -79,6 +79,11 @@ impl Runner {
         self.send_gap(&gap(message));
     }
 
+    /// Gives the run the status of a file that cannot be read.
+    pub fn bad_input(&self) {
+        self.relay.inspect(|relay| relay.bad_input());
+    }
+
     /// A launch that cannot be emulated is reported, and the program goes on with what it wrote so far.
     pub fn launch(&self, ticket: &Ticket, state: &mut LaunchState) -> Result<Ending, Interrupted> {
         state.confine(|_, address| ticket.pool.reach(address));

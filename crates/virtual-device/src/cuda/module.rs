@@ -79,6 +79,9 @@ pub type Rejection = (i32, String);
 
 fn reject(code: i32, name: &str, why: impl std::fmt::Display) -> Rejection {
     refuse(format_args!("the kernels of {name}: {why}"));
+    if code != NO_BINARY_FOR_GPU {
+        crate::runner::get().bad_input();
+    }
     (code, why.to_string())
 }
 

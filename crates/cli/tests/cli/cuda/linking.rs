@@ -33,7 +33,7 @@ fn an_image_that_cannot_be_used_is_explained() {
     run(&sandbox, &[driver, &machine_code]).exits(3).says("no PTX").says("-gencode arch=compute_");
 
     fs::write(sandbox.path("broken"), ".version 8.0\n.target sm_80\n.address_size 64\n.entry k(").unwrap();
-    let ran = run(&sandbox, &[driver, "broken"]).exits(3);
+    let ran = run(&sandbox, &[driver, "broken"]).exits(2);
     assert!(
         ran.says("in its PTX at 4:").stdout.contains("in its PTX at 4:"),
         "the compiler's log has it too"
@@ -45,7 +45,7 @@ fn an_image_that_cannot_be_used_is_explained() {
         [&b"\x50\xed\x55\xba\x01\0\x10\0"[..], &(1u64 << 30).to_le_bytes()].concat(),
     )
     .unwrap();
-    run(&sandbox, &[driver, "broken"]).exits(3).says("fewer bytes than it claims");
+    run(&sandbox, &[driver, "broken"]).exits(2).says("fewer bytes than it claims");
 }
 
 #[test]

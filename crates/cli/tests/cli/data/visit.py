@@ -45,8 +45,7 @@ def tour(page: Browser) -> None:
     page.shows("Launch 4 of spread")
     page.press("/", "5", "Enter")
     page.shows("1 new NaN")
-    page.until("document.querySelector('.wide .map')")
-    assert page.run(MAGENTA) == [False, True, True]
+    page.until(f"{MAGENTA}.join() == 'false,true,true'")
     for _ in range(20):
         if not page.run("document.activeElement.matches('.map')"):
             page.press("Tab")
@@ -81,7 +80,7 @@ def shrunk(page: Browser) -> None:
     page.go("#launch/2")
     page.shows("a cell shows the largest of 3 \N{MULTIPLICATION SIGN} 3")
     page.shows("1 NaN (first at [37])")
-    assert page.run(MAGENTA) == [False, True, True]
+    page.until(f"{MAGENTA}.join() == 'false,true,true'")
     page.go("#launch/3")
     page.point(".card:not(.wide) .map", 0, 0)
     page.run("document.querySelector('.card:not(.wide) .map').focus()")
