@@ -258,6 +258,8 @@ macro_rules! routine {
     }};
 }
 
+mod conversions;
+mod halves;
 mod modes;
 
 /// The routine for `op` from a first operand of type `from` to a result of type `to`, if there is one.
@@ -271,7 +273,7 @@ pub fn find(isa: Isa, op: Pure, from: Type, to: Type) -> Option<Routine> {
             _ => routine!(isa, |c: bool, a: u32, b: u32| -> u32 { if c { a } else { b } }),
         };
     }
-    if let Some(routine) = modes::find(isa, op, from) {
+    if let Some(routine) = modes::find(isa, op, from).or_else(|| halves::find(isa, op, from, to)) {
         return Some(routine);
     }
     match from {
@@ -279,10 +281,12 @@ pub fn find(isa: Isa, op: Pure, from: Type, to: Type) -> Option<Routine> {
         Type::I8 => int8(isa, op, to).or_else(|| narrow(isa, op, to)),
         Type::I16 => int16(isa, op, to).or_else(|| narrow(isa, op, to)),
         Type::I32 => int32(isa, op, to).or_else(|| wide32(isa, op, to)).or_else(|| only32(isa, op)),
-        Type::I64 | Type::Ptr => int64(isa, op, to).or_else(|| wide64(isa, op, to)),
+        Type::I64 | Type::Ptr => {
+            int64(isa, op, to).or_else(|| wide64(isa, op, to)).or_else(|| only64(isa, op))
+        }
         Type::F16 => None,
-        Type::F32 => float32(isa, op, to).or_else(|| pixels(isa, op, to)),
-        Type::F64 => float64(isa, op, to),
+        Type::F32 => float32(isa, op, to).or_else(|| conversions::from_single(isa, op, to)),
+        Type::F64 => float64(isa, op, to).or_else(|| conversions::from_double(isa, op, to)),
     }
 }
 
@@ -295,6 +299,8 @@ fn truth(isa: Isa, op: Pure, to: Type) -> Option<Routine> {
         }
         (Pure::ZeroExtend, Type::I64) => routine!(isa, |a: bool| -> u64 { a.into() }),
         (Pure::ZeroExtend, _) => routine!(isa, |a: bool| -> u32 { a.into() }),
+        (Pure::SignExtend, Type::I8) => routine!(isa, |a: bool| -> i8 { -i8::from(a) }),
+        (Pure::SignExtend, Type::I16) => routine!(isa, |a: bool| -> i16 { -i16::from(a) }),
         (Pure::SignExtend, Type::I32) => routine!(isa, |a: bool| -> i32 { -i32::from(a) }),
         (Pure::SignExtend, Type::I64) => routine!(isa, |a: bool| -> i64 { -i64::from(a) }),
         _ => None,
@@ -308,7 +314,8 @@ fn narrow(isa: Isa, op: Pure, to: Type) -> Option<Routine> {
         And | Or | Xor | MinU | MaxU | Trunc | ZeroExtend | Cmp(Eq | Ne | LtU | LeU | GtU | GeU) => {
             wide32(isa, op, to)
         }
-        IntToFloat { signed: false, .. } => wide32(isa, op, to),
+        IntToFloat { signed: false, .. } | CountOnes => wide32(isa, op, to),
+        RemU => only32(isa, op),
         _ => None,
     }
 }
@@ -336,6 +343,9 @@ macro_rules! integers {
                 (Cmp(GeS), _) => routine!(isa, |a: $S, b: $S| -> bool { a >= b }),
                 (SignExtend, Type::I64) => routine!(isa, |a: $S| -> i64 { a as _ }),
                 (SignExtend, Type::I32) => routine!(isa, |a: $S| -> i32 { a as _ }),
+                (SignExtend, Type::I16) => routine!(isa, |a: $S| -> i16 { a as _ }),
+                (IntToFloat { signed: true, rounding: Rounding::NearestEven }, Type::F32) => routine!(isa, |a: $S| -> f32 { a as _ }),
+                (IntToFloat { signed: true, rounding: Rounding::NearestEven }, Type::F64) => routine!(isa, |a: $S| -> f64 { a as _ }),
                 _ => None,
             }
         }
@@ -350,7 +360,7 @@ integers! {
 }
 
 macro_rules! wide_integers {
-    ($($name:ident: $U:ty, $S:ty;)*) => {$(
+    ($($name:ident: $U:ty;)*) => {$(
         fn $name(isa: Isa, op: Pure, to: Type) -> Option<Routine> {
             use {IntCmp::*, Pure::*, Rounding::NearestEven};
             match (op, to) {
@@ -361,6 +371,7 @@ macro_rules! wide_integers {
                 (MinU, _) => routine!(isa, |a: $U, b: $U| -> $U { a.min(b) }),
                 (MaxU, _) => routine!(isa, |a: $U, b: $U| -> $U { a.max(b) }),
                 (LeadingZeros, _) => routine!(isa, |a: $U| -> $U { a.leading_zeros() as _ }),
+                (TrailingZeros, _) => routine!(isa, |a: $U| -> $U { a.trailing_zeros() as _ }),
                 (CountOnes, _) => routine!(isa, |a: $U| -> $U { a.count_ones() as _ }),
                 (Cmp(Eq), _) => routine!(isa, |a: $U, b: $U| -> bool { a == b }),
                 (Cmp(Ne), _) => routine!(isa, |a: $U, b: $U| -> bool { a != b }),
@@ -373,12 +384,8 @@ macro_rules! wide_integers {
                 (Trunc, Type::I16) => routine!(isa, |a: $U| -> u16 { a as _ }),
                 (Trunc, Type::I32) => routine!(isa, |a: $U| -> u32 { a as _ }),
                 (ZeroExtend, Type::I64) => routine!(isa, |a: $U| -> u64 { a as _ }),
-                (IntToFloat { signed, rounding: NearestEven }, Type::F32 | Type::F64) => match (signed, to) {
-                    (true, Type::F32) => routine!(isa, |a: $S| -> f32 { a as _ }),
-                    (true, _) => routine!(isa, |a: $S| -> f64 { a as _ }),
-                    (false, Type::F32) => routine!(isa, |a: $U| -> f32 { a as _ }),
-                    (false, _) => routine!(isa, |a: $U| -> f64 { a as _ }),
-                },
+                (IntToFloat { signed: false, rounding: NearestEven }, Type::F32) => routine!(isa, |a: $U| -> f32 { a as _ }),
+                (IntToFloat { signed: false, rounding: NearestEven }, Type::F64) => routine!(isa, |a: $U| -> f64 { a as _ }),
                 _ => None,
             }
         }
@@ -386,8 +393,8 @@ macro_rules! wide_integers {
 }
 
 wide_integers! {
-    wide32: u32, i32;
-    wide64: u64, i64;
+    wide32: u32;
+    wide64: u64;
 }
 
 /// Vector units have no integer division, but a double holds the quotient of 32-bit numbers closely enough
@@ -422,23 +429,18 @@ fn only32(isa: Isa, op: Pure) -> Option<Routine> {
     }
 }
 
-/// The conversions that image code ends with.
-fn pixels(isa: Isa, op: Pure, to: Type) -> Option<Routine> {
-    #[inline(always)]
-    fn up_to(most: f32, a: f32) -> i32 {
-        let positive = if a > 0.0 { a } else { 0.0 };
-        // SAFETY: it lies between 0 and `most`, which is small.
-        unsafe { (if positive < most { positive } else { most }).to_int_unchecked() }
-    }
-    let Pure::FloatToInt { signed: false, rounding } = op else { return None };
-    match (to, rounding) {
-        (Type::I8, Rounding::Zero) => routine!(isa, |a: f32| -> i32 { up_to(255.0, a) }),
-        (Type::I8, Rounding::NearestEven) => {
-            routine!(isa, |a: f32| -> i32 { up_to(255.0, a.round_ties_even()) })
+/// These have no vector instructions, but a loop of their own still beats `eval`.
+fn only64(isa: Isa, op: Pure) -> Option<Routine> {
+    match op {
+        Pure::DivU => routine!(isa, |a: u64, b: u64| -> u64 { a.checked_div(b).unwrap_or(u64::MAX) }),
+        Pure::RemU => routine!(isa, |a: u64, b: u64| -> u64 { a.checked_rem(b).unwrap_or(a) }),
+        Pure::DivS => routine!(isa, |a: i64, b: i64| -> i64 { if b == 0 { -1 } else { a.wrapping_div(b) } }),
+        Pure::RemS => routine!(isa, |a: i64, b: i64| -> i64 { if b == 0 { a } else { a.wrapping_rem(b) } }),
+        Pure::MulHiU => {
+            routine!(isa, |a: u64, b: u64| -> u64 { ((u128::from(a) * u128::from(b)) >> 64) as u64 })
         }
-        (Type::I16, Rounding::Zero) => routine!(isa, |a: f32| -> i32 { up_to(65535.0, a) }),
-        (Type::I16, Rounding::NearestEven) => {
-            routine!(isa, |a: f32| -> i32 { up_to(65535.0, a.round_ties_even()) })
+        Pure::MulHiS => {
+            routine!(isa, |a: i64, b: i64| -> i64 { ((i128::from(a) * i128::from(b)) >> 64) as i64 })
         }
         _ => None,
     }
@@ -489,14 +491,6 @@ macro_rules! floats {
                     _ => None,
                 },
                 (FloatToFloat(Rounding::NearestEven), $other) => routine!(isa, |a: $F| -> $Other { $convert(a) }),
-                (FloatToInt { signed: true, rounding: Rounding::Zero }, Type::I32) => routine!(isa, |a: $F| -> i32 {
-                    // `as` means the same, but is not vectorised.
-                    let fits = a.abs() < 2_147_483_648.0;
-                    // SAFETY: what is converted lies within the range of the result.
-                    let inside: i32 = unsafe { (if fits { a } else { 0.0 }).to_int_unchecked() };
-                    inside | if a >= 2_147_483_648.0 { i32::MAX } else { 0 } | if a <= -2_147_483_648.0 { i32::MIN } else { 0 }
-                }),
-                (FloatToInt { signed: false, rounding: Rounding::Zero }, Type::I32) => routine!(isa, |a: $F| -> u32 { a as _ }),
                 _ => None,
             }
         }

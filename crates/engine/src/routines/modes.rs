@@ -1,12 +1,11 @@
-//! Loops for single precision with a rounding or flushing mode, the quick functions, and 16-bit floats.
+//! Loops for single precision with a rounding or flushing mode, and for its functions.
 
 use warptape_ir::quick::{self, flush};
-use warptape_ir::{Basic, Format, MathFn, QuickFn, eval, usual};
+use warptape_ir::{Basic, MathFn, QuickFn, eval, usual};
 
 use super::*;
 
 pub fn find(isa: Isa, op: Pure, from: Type) -> Option<Routine> {
-    use Rounding::NearestEven;
     match (op, from) {
         (Pure::Rounded { op, rounding, flush }, Type::F32) => rounded(isa, op, rounding, flush),
         (Pure::Quick { function, flush }, _) => quick(isa, function, flush),
@@ -16,18 +15,6 @@ pub fn find(isa: Isa, op: Pure, from: Type) -> Option<Routine> {
         (Pure::Join, Type::I32) => {
             routine!(isa, |a: u32, b: u32| -> u64 { u64::from(a) | u64::from(b) << 32 })
         }
-        (Pure::Decode { format: Format::F16, index: 0 }, _) => {
-            routine!(isa, |a: u32| -> f32 { from_half(a) })
-        }
-        (Pure::Decode { format: Format::F16, .. }, _) => {
-            routine!(isa, |a: u32| -> f32 { from_half(a >> 16) })
-        }
-        (Pure::Decode { format: Format::BF16, index: 0 }, _) => routine!(isa, |a: u32| -> u32 { a << 16 }),
-        (Pure::Decode { format: Format::BF16, .. }, _) => routine!(isa, |a: u32| -> u32 { a & 0xffff_0000 }),
-        (Pure::Encode(Format::F16, NearestEven), Type::F32) => routine!(isa, |a: f32| -> u32 { to_half(a) }),
-        (Pure::Encode(Format::BF16, NearestEven), Type::F32) => routine!(isa, |a: f32| -> u32 {
-            if a.is_nan() { 0x7fff } else { shift_to_nearest(a.to_bits(), 16) }
-        }),
         _ => None,
     }
 }
@@ -116,31 +103,4 @@ fn directed(a: f32, b: f32, c: f32, to_zero: bool) -> f32 {
         (false, false) => i32::from(above > 0.0),
     };
     f32::from_bits(nearest.to_bits().wrapping_add_signed(step))
-}
-
-#[inline(always)]
-fn shift_to_nearest(bits: u32, count: u32) -> u32 {
-    bits.wrapping_add((1 << (count - 1)) - 1 + (bits >> count & 1)) >> count
-}
-
-/// What the exponent field of an `f32` has over that of a half.
-const REBIAS: u32 = (127 - 15) << 23;
-/// Its last place is that of a subnormal half.
-const SUBNORMAL_SCALE: f32 = 0.5;
-
-#[inline(always)]
-fn from_half(bits: u32) -> f32 {
-    let size = bits & 0x7fff;
-    let subnormal = f32::from_bits(SUBNORMAL_SCALE.to_bits() + size) - SUBNORMAL_SCALE;
-    let normal = (size << 13) + if size < 0x7c00 { REBIAS } else { 2 * REBIAS };
-    f32::from_bits((bits & 0x8000) << 16 | if size < 0x400 { subnormal.to_bits() } else { normal })
-}
-
-#[inline(always)]
-fn to_half(x: f32) -> u32 {
-    let size = x.abs().to_bits();
-    let subnormal = (x.abs() + SUBNORMAL_SCALE).to_bits().wrapping_sub(SUBNORMAL_SCALE.to_bits());
-    let normal = shift_to_nearest(size.wrapping_sub(REBIAS), 13).min(0x7c00);
-    let size = if size < REBIAS + (1 << 23) { subnormal } else { normal };
-    if x.is_nan() { 0x7fff } else { x.to_bits() >> 16 & 0x8000 | size }
 }

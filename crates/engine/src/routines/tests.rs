@@ -1,6 +1,6 @@
 //! Holds every routine, on every instruction set of this processor, to `eval`.
 
-use warptape_ir::{Basic, FloatCmp, Format, IntCmp, MathFn, Pure, QuickFn, Rounding, Type, eval};
+use warptape_ir::{Basic, FloatCmp, Format, IntCmp, MathFn, PackedOp, Pure, QuickFn, Rounding, Type, eval};
 
 use super::find;
 use crate::code::Class;
@@ -41,6 +41,7 @@ fn operations() -> Vec<Pure> {
     for format in [Format::F16, Format::BF16] {
         all.extend([0, 1].map(|index| Decode { format, index }));
         all.push(Encode(format, Rounding::NearestEven));
+        all.extend([PackedOp::Add, PackedOp::Min, PackedOp::Max].map(|op| Packed(op, format)));
     }
     all.extend([Eq, Ne, LtS, LeS, GtS, GeS, LtU, LeU, GtU, GeU].map(Cmp));
     all.extend((0..16).map(|n| {
@@ -74,6 +75,8 @@ fn operand(ty: Type, random: &mut fastrand::Rng) -> u64 {
         2147483647.5,
         2147483648.0,
         4294967296.0,
+        9223372036854775808.0,
+        18446744073709551616.0,
         f64::INFINITY,
         f64::NAN,
     ];
@@ -84,6 +87,11 @@ fn operand(ty: Type, random: &mut fastrand::Rng) -> u64 {
         (1, _) => (random.i64(..) >> random.u32(..64)) as u64,
         (_, Type::F32) => (float as f32).to_bits().into(),
         (_, Type::F64) => float.to_bits(),
+        (2, Type::F16) => {
+            eval(Pure::FloatToFloat(Rounding::NearestEven), Type::F64, ty, [float.to_bits(), 0, 0])
+        }
+        // With few digits, products and sums often fall on ties.
+        (_, Type::F16) => random.u64(..) & 0xfe21,
         _ => random
             .choice([0u64, 1 << (ty.bits() - 1), ty.bits().into()])
             .unwrap()
