@@ -278,7 +278,7 @@ pub enum Space {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Value {
     /// A scalar, a vector or a struct. For a parameter that is not described, eight zeros may be a null buffer.
-    Bytes(Vec<u8>),
+    Bytes(#[serde(serialize_with = "at_once")] Vec<u8>),
     Buffer(BufferId),
     /// A pointer into an [`BufferKind::Addressed`] allocation. If it is `UNKNOWN`, `offset` is the address.
     Pointer {
@@ -301,4 +301,9 @@ impl Value {
             _ => None,
         }
     }
+}
+
+/// The same in postcard as a byte at a time, which is slow for the kilobytes that CUDA's libraries pass.
+fn at_once<S: serde::Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_bytes(bytes)
 }

@@ -6,6 +6,7 @@
 //! points to is read only in a way that cannot fault. With no `warptape` command listening, it only forwards.
 
 mod annotation;
+mod caller;
 mod checking;
 mod consumers;
 mod counters;

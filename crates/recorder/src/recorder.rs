@@ -16,6 +16,7 @@ use warptape_tape::recording::{CONTROL_FILE, Config, SECTION};
 use warptape_tape::{Entry, Omission, WriteError, Writer};
 
 use crate::annotation::Handles;
+use crate::caller::caller;
 use crate::counters::{Counters, Series};
 use crate::debugger::Debugger;
 use crate::lock::{self, Lock, Locked};
@@ -154,6 +155,11 @@ impl Recorder {
         }
     }
 
+    /// For programs that make more calls than there is time to write singly. A debugger reads each at once.
+    pub fn queue_calls(&self) {
+        self.tape.iter().filter(|_| self.debugger.is_none()).for_each(Writer::queue_calls);
+    }
+
     pub fn write(&self, entry: &Entry) {
         self.tape.iter().for_each(|tape| self.written(tape.entry(entry)));
     }
@@ -192,8 +198,7 @@ impl Recorder {
         Call {
             function: function.into(),
             process: self.stream().process,
-            // SAFETY: the call takes no arguments.
-            thread: unsafe { libc::gettid() } as u32,
+            thread: caller().thread,
             site,
             entered: now,
             returned: now,
@@ -227,7 +232,7 @@ impl Recorder {
 
     fn stream(&self) -> Locked<'_, Stream> {
         let mut stream = self.stream.lock();
-        let pid = process::id();
+        let pid = caller().process;
         if self.pid.swap(pid, Relaxed) != pid {
             stream.process = ProcessId(self.counters.next(Series::Process));
             let process = Process {

@@ -1,8 +1,8 @@
 //! A tape: the stream of a program's calls, and the code and memory of its launches, in one file that needs
 //! nothing else. `docs/tape.md` specifies the format.
 //!
-//! Any number of processes append to a tape through a [`Writer`], and nothing is buffered: what a call has
-//! written is in the file when it returns. Tapes come from strangers, so [`Tape`] trusts nothing in one,
+//! Any number of processes append to a tape through a [`Writer`], and none buffers anything: what a call has
+//! written outlives its process. Tapes come from strangers, so [`Tape`] trusts nothing in one,
 //! opens no other file, and checks each size against the file and the machine before it allocates.
 
 mod catalog;
@@ -13,6 +13,8 @@ mod entry;
 mod frame;
 mod likeness;
 mod log;
+mod mutex;
+mod queue;
 mod reader;
 pub mod recording;
 pub mod tap;

@@ -2,17 +2,22 @@
 //!
 //! They share a page of memory with a robust mutex and the file's committed length. Bytes past that length
 //! are a record that its writer did not finish, and whoever takes the mutex next cuts them off.
+//!
+//! Records that need not be in the file at once go through a [`Queue`], which is emptied before anything else is written.
 
 use std::cell::UnsafeCell;
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::mem::{self, ManuallyDrop, MaybeUninit};
+use std::mem::{self, ManuallyDrop};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};
 
 use memmap2::{MmapOptions, MmapRaw};
+
+use crate::mutex::{Held, SharedMutex};
+use crate::queue::{Positions, Queue};
 
 /// Why a record was not written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -59,9 +64,16 @@ impl Refusal {
 /// Memory may take all but this part of a size limit, which leaves room to go on listing calls.
 const CALLS_SHARE: u64 = 8;
 
+/// What a training step lists in some tens of milliseconds.
+const QUEUE_BYTES: usize = 2 << 20;
+
+/// The queue's ring follows it.
 #[repr(C)]
 struct Shared {
-    mutex: UnsafeCell<libc::pthread_mutex_t>,
+    mutex: SharedMutex,
+    queue: Positions,
+    /// The file's end and the queue's start after the latest emptying. A writer can die between setting the two.
+    emptied: [AtomicU64; 2],
     end: AtomicU64,
     limit: AtomicU64,
     /// The file's device and inode.
@@ -88,7 +100,11 @@ impl Log {
         let page = match control {
             Some(path) => {
                 // Written out, because touching a hole on a full disk raises SIGBUS.
-                std::fs::write(path, [0; size_of::<Shared>()])?;
+                let write = |ring| std::fs::write(path, vec![0; size_of::<Shared>() + ring]);
+                // The queue only saves time, so it gives way where room is short.
+                if process_file_limit() != u64::MAX || write(QUEUE_BYTES).is_err() {
+                    write(0)?;
+                }
                 map(path)?
             }
             None => MmapOptions::new().len(size_of::<Shared>()).map_anon()?.into(),
@@ -98,17 +114,9 @@ impl Log {
         let shared = log.shared();
         shared.limit.store(limit, Relaxed);
         shared.identity.iter().zip(identity).for_each(|(shared, own)| shared.store(own, Relaxed));
-        let mut attributes = MaybeUninit::uninit();
-        // SAFETY: the attributes are initialised first, and nobody else knows of the mutex yet.
-        let code = unsafe {
-            libc::pthread_mutexattr_init(attributes.as_mut_ptr());
-            libc::pthread_mutexattr_setpshared(attributes.as_mut_ptr(), libc::PTHREAD_PROCESS_SHARED);
-            libc::pthread_mutexattr_setrobust(attributes.as_mut_ptr(), libc::PTHREAD_MUTEX_ROBUST);
-            // A signal handler that comes back in gets an error, and not a deadlock.
-            libc::pthread_mutexattr_settype(attributes.as_mut_ptr(), libc::PTHREAD_MUTEX_ERRORCHECK);
-            libc::pthread_mutex_init(shared.mutex.get(), attributes.as_ptr())
-        };
-        if code == 0 { Ok(log) } else { Err(io::Error::from_raw_os_error(code)) }
+        // SAFETY: nobody else knows of the page yet, and it stays mapped.
+        unsafe { shared.mutex.start().and(shared.queue.adding.start())? };
+        Ok(log)
     }
 
     /// Joins the log whose file is at one of `paths`.
@@ -130,17 +138,42 @@ impl Log {
         self.shared().memory_full.load(Relaxed)
     }
 
-    pub fn lock(&self) -> Result<Guard<'_>, WriteError> {
-        let mutex = self.shared().mutex.get();
-        // SAFETY: `create` initialised the mutex, and it stays mapped.
-        let code = unsafe { libc::pthread_mutex_lock(mutex) };
-        if code != 0 && code != libc::EOWNERDEAD {
-            return Err(WriteError::Closed(Refusal::System(code)));
+    fn queue(&self) -> Queue<'_> {
+        let start = size_of::<Shared>();
+        // SAFETY: the rest of the mapping is the ring.
+        unsafe {
+            Queue::new(&self.shared().queue, self.page.as_mut_ptr().add(start), self.page.len() - start)
         }
-        let mut guard = Guard(self);
-        if code == libc::EOWNERDEAD {
-            // SAFETY: this thread holds the mutex.
-            unsafe { libc::pthread_mutex_consistent(mutex) };
+    }
+
+    /// Appends a record that is not memory, by way of the queue if there is room.
+    pub fn append_soon(&self, record: &[u8]) -> Result<(), WriteError> {
+        let (shared, is_open) = (self.shared(), self.refusal().is_none());
+        let limit = shared.limit.load(Relaxed);
+        // Near the limit, each record is measured against it.
+        let room = (limit - limit / CALLS_SHARE).saturating_sub(shared.end.load(Relaxed));
+        if is_open && self.queue().add(record, room) {
+            return Ok(());
+        }
+        self.lock()?.append(record, false).map(drop)
+    }
+
+    /// Writes what waits in the queue. A failure closes the log.
+    pub fn catch_up(&self) {
+        if !self.queue().waiting().is_empty() {
+            _ = self.lock().map(|mut guard| guard.empty_queue());
+        }
+    }
+
+    pub fn lock(&self) -> Result<Guard<'_>, WriteError> {
+        let shared = self.shared();
+        let held = shared.mutex.lock().map_err(|code| WriteError::Closed(Refusal::System(code)))?;
+        let mut guard = Guard(self, held);
+        if guard.1.is_inherited {
+            let [end, taken] = &shared.emptied;
+            if end.swap(0, SeqCst) == guard.end() {
+                self.queue().release(taken.load(SeqCst));
+            }
             guard.cut_back();
         }
         Ok(guard)
@@ -156,7 +189,7 @@ impl Drop for Log {
     }
 }
 
-pub struct Guard<'a>(&'a Log);
+pub struct Guard<'a>(&'a Log, Held<'a>);
 
 impl Guard<'_> {
     pub fn file(&mut self) -> io::Result<&File> {
@@ -175,6 +208,7 @@ impl Guard<'_> {
     /// Returns the record's offset. After a failure, nothing more is taken: a gap would make the rest lie.
     pub fn append(&mut self, record: &[u8], is_memory: bool) -> Result<u64, WriteError> {
         let shared = self.0.shared();
+        self.empty_queue();
         if let Some(refusal) = self.0.refusal() {
             return Err(WriteError::Closed(refusal));
         }
@@ -183,26 +217,49 @@ impl Guard<'_> {
             shared.memory_full.store(true, Relaxed);
             return Err(WriteError::NoRoomForMemory);
         }
-        self.write(record).map_err(|refusal| {
+        self.write(&[record]).map_err(|refusal| {
             self.close(refusal);
             WriteError::Closed(refusal)
         })
     }
 
-    /// Appends even to a log that is closed.
-    pub fn write(&mut self, record: &[u8]) -> Result<u64, Refusal> {
-        let (at, end) = (self.end(), self.end() + record.len() as u64);
+    /// A failure closes the log, and what waits in the queue of a closed log is dropped.
+    pub fn empty_queue(&mut self) {
+        let (queue, [end, taken]) = (self.0.queue(), &self.0.shared().emptied);
+        let waiting = queue.waiting();
+        if waiting.is_empty() {
+            return;
+        } else if self.0.refusal().is_none() {
+            end.store(self.end() + (waiting.end - waiting.start), SeqCst);
+            taken.store(waiting.end, SeqCst);
+            // SAFETY: only the holder of the mutex releases what waits.
+            if let Err(refusal) = self.write(&unsafe { queue.bytes(waiting.clone()) }) {
+                self.close(refusal);
+            }
+        }
+        queue.release(waiting.end);
+    }
+
+    /// Appends all the pieces or none, even to a log that is closed.
+    pub fn write(&mut self, pieces: &[&[u8]]) -> Result<u64, Refusal> {
+        let at = self.end();
+        let end = at + pieces.iter().map(|piece| piece.len() as u64).sum::<u64>();
         if end > self.0.shared().limit.load(Relaxed) {
             return Err(Refusal::SizeLimit);
         } else if end > process_file_limit() {
             // The write would raise SIGXFSZ, which kills the program.
             return Err(Refusal::System(libc::EFBIG));
         }
-        if let Err(error) = self.file().and_then(|file| file.write_all_at(record, at)) {
+        let write = |file: &File| {
+            pieces
+                .iter()
+                .try_fold(at, |at, piece| file.write_all_at(piece, at).map(|()| at + piece.len() as u64))
+        };
+        if let Err(error) = self.file().and_then(write) {
             self.cut_back();
             return Err(Refusal::System(error.raw_os_error().unwrap_or(libc::EIO)));
         }
-        self.0.shared().end.store(end, Relaxed);
+        self.0.shared().end.store(end, SeqCst);
         Ok(at)
     }
 
@@ -218,16 +275,9 @@ impl Guard<'_> {
     }
 }
 
-impl Drop for Guard<'_> {
-    fn drop(&mut self) {
-        // SAFETY: this thread holds the mutex.
-        unsafe { libc::pthread_mutex_unlock(self.0.shared().mutex.get()) };
-    }
-}
-
 fn map(path: &Path) -> io::Result<MmapRaw> {
     let page = MmapRaw::map_raw(&OpenOptions::new().read(true).write(true).open(path)?)?;
-    if page.len() == size_of::<Shared>() { Ok(page) } else { Err(io::ErrorKind::InvalidData.into()) }
+    if page.len() >= size_of::<Shared>() { Ok(page) } else { Err(io::ErrorKind::InvalidData.into()) }
 }
 
 fn shared(page: &MmapRaw) -> &Shared {

@@ -4,7 +4,10 @@ use std::fs::File;
 use std::os::fd::FromRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 use std::{io, mem, ptr, thread};
 
 use serde::Serialize;
@@ -29,8 +32,12 @@ const RECENT_SHORT: usize = 7 << 10;
 const BLOCKS_PER_THREAD: usize = 8;
 const MAX_THREADS: usize = 8;
 
+/// How often the process that shares a tape writes the calls that others have queued.
+const CATCH_UP: Duration = Duration::from_millis(10);
+
 pub struct Writer {
-    log: Log,
+    log: Arc<Log>,
+    queues_calls: AtomicBool,
     level: i32,
     threads: usize,
     /// Short blocks, and whole ones.
@@ -56,7 +63,16 @@ impl Writer {
 
     /// Starts a tape of at most `limit` bytes, which other processes can join through the new file `control`.
     pub fn share(file: File, about: About, control: &Path, limit: u64) -> io::Result<Self> {
-        Self::start(Log::create(file, Some(control), limit)?, FAST, about)
+        let writer = Self::start(Log::create(file, Some(control), limit)?, FAST, about)?;
+        let log = Arc::downgrade(&writer.log);
+        let follow = move || {
+            while log.upgrade().map(|log| log.catch_up()).is_some() {
+                thread::sleep(CATCH_UP);
+            }
+        };
+        // Without the thread, the writers empty the queue when it is full.
+        _ = without_signals(|| thread::Builder::new().spawn(follow));
+        Ok(writer)
     }
 
     /// Joins the shared tape that is at one of `paths`.
@@ -66,7 +82,8 @@ impl Writer {
 
     fn new(log: Log, level: i32) -> Self {
         Self {
-            log,
+            log: Arc::new(log),
+            queues_calls: AtomicBool::new(false),
             level,
             threads: thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS)),
             recent: [RECENT_SHORT, RECENT_WHOLE].map(|capacity| Mutex::new(Recent::new(capacity))),
@@ -81,17 +98,25 @@ impl Writer {
         Ok(writer)
     }
 
+    /// From now on, calls go through memory that the tape's processes share, unless a launch's memory follows them.
+    /// They outlive this process, but the last few are lost if the one that shared the tape is killed too.
+    pub fn queue_calls(&self) {
+        self.queues_calls.store(true, Relaxed);
+    }
+
     pub fn record(&self, record: &Record) -> Result<(), WriteError> {
-        self.append(Kind::Call, record)
+        self.append(&encode(Kind::Call, record)?, matches!(record, Record::Call(_)))
     }
 
     pub fn entry(&self, entry: &Entry) -> Result<(), WriteError> {
-        self.append(Kind::Entry, entry)
+        self.append(&encode(Kind::Entry, entry)?, matches!(entry, Entry::Begun(it) if it.omitted.is_some()))
     }
 
-    fn append(&self, kind: Kind, value: &impl Serialize) -> Result<(), WriteError> {
-        let record = encode(kind, value)?;
-        self.log.lock()?.append(&record, false).map(drop)
+    fn append(&self, record: &[u8], can_wait: bool) -> Result<(), WriteError> {
+        match can_wait && self.queues_calls.load(Relaxed) {
+            true => self.log.append_soon(record),
+            false => self.log.lock()?.append(record, false).map(drop),
+        }
     }
 
     /// Why memory is no longer taken, if it is not.
@@ -173,12 +198,13 @@ impl Writer {
     /// Ends the tape for all its writers, and adds the index if there is room.
     pub fn seal(self) -> io::Result<Sealed> {
         let mut log = self.log.lock().map_err(io::Error::other)?;
+        log.empty_queue();
         let refusal = self.log.refusal();
         log.close(Refusal::Sealed);
         log.cut_back();
         let end = log.end();
         let extents = reader::scan(log.file()?, HEADER_BYTES..end).map_err(io::Error::other)?.0;
-        let index = encode(Kind::Index, &extents).ok().and_then(|record| log.write(&record).ok());
+        let index = encode(Kind::Index, &extents).ok().and_then(|record| log.write(&[&record]).ok());
         let ending = match refusal {
             None | Some(Refusal::Sealed) => Ending::Complete,
             Some(Refusal::SizeLimit) => Ending::SizeLimit,
@@ -220,7 +246,7 @@ pub struct Pieces {
 }
 
 fn encode(kind: Kind, value: &impl Serialize) -> Result<Vec<u8>, WriteError> {
-    let mut record = Vec::with_capacity(256);
+    let mut record = Vec::with_capacity(1024);
     record.resize(FRAME_BYTES as usize, 0);
     let mut record = postcard::to_extend(value, record).map_err(|_| WriteError::Oversized)?;
     if record.len() - FRAME_BYTES as usize > kind.max_bytes() {

@@ -15,12 +15,12 @@ use warptape_tape::{Entry, Form, Omission, Part, Program, Writer, cuda};
 
 use super::objects::{Gpu, objects};
 use super::space::{Allocation, Kind};
-use super::{Arguments, Leave, Visit, memory, on_success};
+use super::{Arguments, Leave, Outcome, Visit, memory, on_success};
 use crate::counters::Series;
 use crate::{peek, site, turn};
 
 /// A launch's arguments take at most 32 KiB.
-const MAX_PARAMETERS: usize = 1 << 15;
+pub const MAX_PARAMETERS: usize = 1 << 15;
 
 #[derive(Default)]
 pub struct Modules {
@@ -162,18 +162,15 @@ fn on_found(work: impl FnOnce(&Visit) -> Option<()> + 'static) -> Leave {
 }
 
 pub fn get_module(_: &Visit, args: &mut Arguments) -> Leave {
-    let (to, library): (*const Handle, Handle) = (args.next(), args.next());
+    let (to, library): (_, Handle) = (args.result(), args.next());
     on_found(move |_| {
         let loaded = &mut objects().modules.loaded;
-        loaded.insert(peek::one(to)?, loaded.get(&library)?.clone()).map(drop)
+        loaded.insert(to.read(), loaded.get(&library)?.clone()).map(drop)
     })
 }
 
-fn note_asked(
-    to: *const Handle,
-    find: impl FnOnce(&Modules) -> Option<(Arc<Module>, Arc<str>)>,
-) -> Option<()> {
-    let (handle, modules) = (peek::one(to)?, &mut objects().modules);
+fn note_asked(to: Outcome, find: impl FnOnce(&Modules) -> Option<(Arc<Module>, Arc<str>)>) -> Option<()> {
+    let (handle, modules) = (to.read(), &mut objects().modules);
     let (module, symbol) = find(modules)?;
     // The handle may have been another function's, in a context that has ended.
     if modules.launched.get(&handle).is_some_and(|old| old.symbol != symbol || !old.is_in(&module)) {
@@ -183,14 +180,16 @@ fn note_asked(
 }
 
 pub fn get_function(_: &Visit, args: &mut Arguments) -> Leave {
-    let (to, module, symbol): (_, Handle, *const c_char) = (args.next(), args.next(), args.next());
+    let (to, module, symbol): (_, Handle, *const c_char) = (args.result(), args.next(), args.next());
     on_found(move |_| {
-        note_asked(to, |all| Some((all.loaded.get(&module)?.clone(), peek::text(symbol).into())))
+        // SAFETY: the driver has just found a function of this name.
+        let symbol = unsafe { CStr::from_ptr(symbol) }.to_string_lossy();
+        note_asked(to, |all| Some((all.loaded.get(&module)?.clone(), symbol.into())))
     })
 }
 
 pub fn get_kernels_function(_: &Visit, args: &mut Arguments) -> Leave {
-    let (to, kernel): (_, Handle) = (args.next(), args.next());
+    let (to, kernel): (_, Handle) = (args.result(), args.next());
     on_found(move |_| note_asked(to, |all| all.asked.get(&kernel).cloned()))
 }
 

@@ -7,13 +7,13 @@ use warptape_calls::{Action, Call, Command, Launch, LaunchId, Op, Value};
 use warptape_nvidia::{Attribute, Handle, LaunchConfig};
 use warptape_tape::{Begun, Entry, Omission, cuda};
 
-use super::code::Function;
+use super::code::{Function, MAX_PARAMETERS};
 use super::objects::{self, objects};
 use super::snapshot::Keeping;
 use super::stream::Stream;
 use super::{Arguments, Leave, Visit, hooks};
 use crate::counters::Series;
-use crate::{peek, turn};
+use crate::turn;
 
 /// The keys of a launch's `extra` list.
 const BUFFER_POINTER: u64 = 1;
@@ -67,14 +67,20 @@ pub fn unseen(visit: &Visit, _: &mut Arguments) -> Leave {
 fn parameters(function: &Function, each: *const *const u8, extra: *const [u64; 2]) -> Option<Vec<u8>> {
     let size = function.params.as_ref().map(|params| params.iter().map(|it| it.0 + it.1).max().unwrap_or(0));
     if each.is_null() && size != Some(0) {
-        let pairs =
-            (0..2).map_while(|at| peek::list(extra.wrapping_add(at).cast::<u64>(), 2).try_into().ok());
-        let value = |key| pairs.clone().find_map(|[own, value]: [u64; 2]| (own == key).then_some(value));
-        let given = peek::one(value(BUFFER_SIZE)? as *const usize)?;
-        let mut bytes = peek::list(value(BUFFER_POINTER)? as *const u8, given);
-        let is_read = bytes.len() == given;
-        bytes.resize(size.unwrap_or(given), 0);
-        return is_read.then_some(bytes);
+        // SAFETY: the driver is about to read the list too, up to its first zero, and what it points to.
+        return unsafe {
+            let pairs = (0..2).map_while(|at| {
+                (!extra.is_null() && *extra.add(at).cast::<u64>() != 0).then(|| *extra.add(at))
+            });
+            let value =
+                |key| pairs.clone().find_map(|[own, value]| (own == key && value != 0).then_some(value));
+            let (start, given) =
+                (value(BUFFER_POINTER)? as *const u8, *(value(BUFFER_SIZE)? as *const usize));
+            let size = size.unwrap_or(given);
+            let mut bytes = vec![0; Some(size).filter(|&size| size <= MAX_PARAMETERS)?];
+            bytes.as_mut_ptr().copy_from(start, given.min(size));
+            Some(bytes)
+        };
     }
     let mut bytes = vec![0; size?];
     for (index, &(offset, size)) in function.params.as_ref()?.iter().enumerate() {
@@ -164,14 +170,13 @@ fn launch(
         .and_then(|tape| Keeping::start(visit, tape, gpu, request, &mut launch));
     let command =
         Command { queue, wait: Vec::new(), event: None, blocking: false, action: Action::Launch(launch) };
-    let mut call = Call { op: Op::Enqueue(command), ..call };
+    let call = Call { op: Op::Enqueue(command), ..call };
     recorder.enter(&call);
-    let omitted = keeping.as_ref().err().cloned();
-    recorder.write(&Entry::Begun(Box::new(Begun {
-        call: call.clone(),
-        kernel: function.name.clone(),
-        omitted,
-    })));
+    let (kernel, omitted) = (function.name.clone(), keeping.as_ref().err().cloned());
+    let entry = Entry::Begun(Box::new(Begun { call, kernel, omitted }));
+    recorder.write(&entry);
+    let Entry::Begun(begun) = entry else { unreachable!() };
+    let mut call = begun.call;
     match &keeping {
         Ok(keeping) => recorder.write(&keeping.inputs),
         Err(_) => turn::wait_for_launch(),

@@ -74,9 +74,9 @@ pub fn find_or_ask(visit: &Visit, address: u64) -> Option<Allocation> {
 }
 
 fn allocating(args: &mut Arguments, kind: Kind, context: Option<Handle>, backing: Backing) -> Leave {
-    let (to, size): (*const u64, u64) = (args.next(), args.next());
+    let (to, size) = (args.result(), args.next());
     on_success(move |visit| {
-        let address = peek::one(to).unwrap_or(0);
+        let address = to.read();
         create(visit, Allocation { address, size, kind, context, ..Allocation::default() }, backing);
     })
 }

@@ -50,6 +50,7 @@ extern "C" fn InitializeInjection() -> i32 {
         let Some(recorder) = Recorder::get() else { return };
         let attempt = || attach().inspect_err(|why| recorder.gap(format!("cannot record CUDA: {why}"))).ok();
         ATTACHED.get_or_init(attempt);
+        recorder.queue_calls();
     });
     1
 }
@@ -105,6 +106,22 @@ impl Arguments {
         self.0 = at.wrapping_add(size_of::<T>());
         // SAFETY: CUPTI passes a C struct of the arguments, and each hook reads its function's own.
         unsafe { at.cast::<T>().read() }
+    }
+
+    fn result(&mut self) -> Outcome {
+        Outcome(self.next())
+    }
+}
+
+/// Where a call puts the handle or the address that it gives.
+#[derive(Clone, Copy)]
+struct Outcome(*const u64);
+
+impl Outcome {
+    /// Only on the exit of a call that has succeeded. It is 0 if the program did not ask for it.
+    fn read(self) -> u64 {
+        // SAFETY: the driver has just written there.
+        if self.0.is_null() { 0 } else { unsafe { self.0.read_unaligned() } }
     }
 }
 

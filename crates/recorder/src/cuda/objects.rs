@@ -32,7 +32,7 @@ pub struct Objects {
 pub enum StreamKey {
     Own(Handle),
     Legacy { context: Handle },
-    PerThread { context: Handle, thread: i32 },
+    PerThread { context: Handle, thread: u32 },
 }
 
 #[derive(Clone, Copy)]

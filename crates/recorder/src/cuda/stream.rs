@@ -5,8 +5,8 @@ use warptape_nvidia::Handle;
 
 use super::objects::{StreamKey, objects};
 use super::{Arguments, Leave, Visit, hooks, on_success};
+use crate::caller::caller;
 use crate::counters::Series;
-use crate::peek;
 use crate::turn::{self, Hold};
 
 const LEGACY: Handle = 1;
@@ -32,8 +32,7 @@ impl Stream {
         let (key, function, kind) = match self.0 {
             LEGACY => (StreamKey::Legacy { context }, "cudaStreamLegacy", StreamKind::Legacy),
             PER_THREAD => {
-                // SAFETY: the call takes no arguments.
-                let thread = unsafe { libc::gettid() };
+                let thread = caller().thread;
                 (StreamKey::PerThread { context, thread }, "cudaStreamPerThread", StreamKind::Blocking)
             }
             own => (StreamKey::Own(own), "__cudaForeignStream", StreamKind::Blocking),
@@ -72,11 +71,10 @@ impl Stream {
 }
 
 pub fn create(_: &Visit, args: &mut Arguments) -> Leave {
-    let (to, flags): (*const Handle, u32) = (args.next(), args.next());
+    let (to, flags): (_, u32) = (args.result(), args.next());
     let kind = if flags & NON_BLOCKING == 0 { StreamKind::Blocking } else { StreamKind::NonBlocking };
     on_success(move |visit| {
-        let (queue, handle) =
-            (QueueId(visit.recorder.counters.next(Series::Queue)), peek::one(to).unwrap_or(0));
+        let (queue, handle) = (QueueId(visit.recorder.counters.next(Series::Queue)), to.read());
         visit.list(Op::CreateStream { queue, kind }, Some((Object::Queue(queue), handle)));
         objects().streams.insert(StreamKey::Own(handle), (queue, visit.context));
     })
@@ -145,9 +143,9 @@ fn event(handle: Handle) -> Option<EventId> {
 }
 
 pub fn create_event(_: &Visit, args: &mut Arguments) -> Leave {
-    let to: *const Handle = args.next();
+    let to = args.result();
     on_success(move |visit| {
-        let (id, handle) = (EventId(visit.recorder.counters.next(Series::Event)), peek::one(to).unwrap_or(0));
+        let (id, handle) = (EventId(visit.recorder.counters.next(Series::Event)), to.read());
         visit.list(Op::CreateEvent(id), Some((Object::Event(id), handle)));
         objects().events.insert(handle, (id, visit.context));
     })

@@ -6,6 +6,7 @@ mod native;
 mod nvcc;
 mod python;
 mod source;
+mod unwind;
 
 use std::hash::{BuildHasher, Hash};
 
@@ -27,9 +28,10 @@ const MAX_REMEMBERED: usize = 1 << 14;
 pub struct Sites {
     known: Lock<FxHashMap<Stack, SiteId>>,
     native: native::Symbols,
+    unwinder: unwind::Unwinder,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Default, PartialEq, Eq, Hash)]
 struct Stack {
     native: Vec<usize>,
     /// A hash of each of Python's frames.
@@ -66,6 +68,37 @@ impl Sites {
         lacks_python: bool,
         introduce: impl FnOnce(Vec<Frame>) -> SiteId,
     ) -> SiteId {
+        // The quick walk only recognises stacks that the system's has found.
+        let quick = |visit: &mut dyn FnMut(usize) -> bool| self.unwinder.trace(visit);
+        if interrupted.is_none()
+            && let Some((stack, _)) = self.stack(None, lacks_python, quick)
+            && let Some(&id) = self.known.lock().get(&stack)
+        {
+            return id;
+        }
+        let thorough = |visit: &mut dyn FnMut(usize) -> bool| {
+            // The crate's own lock would be held while Python's is awaited.
+            // SAFETY: the system's unwinder needs no lock.
+            unsafe { backtrace::trace_unsynchronized(|frame| visit(frame.ip() as usize)) };
+            Some(())
+        };
+        let (stack, python) = self.stack(interrupted, lacks_python, thorough).unwrap_or_default();
+        if let Some(&id) = self.known.lock().get(&stack) {
+            return id;
+        }
+        let native = stack.native.iter().flat_map(|&address| self.native.frames(address));
+        let mut frames = native.chain(python.into_iter().map(python::Place::into_frame)).collect();
+        nvcc::strip(&mut frames);
+        self.remember(stack, introduce(frames))
+    }
+
+    /// `trace` visits the return addresses for as long as they are wanted.
+    fn stack(
+        &self,
+        interrupted: Option<usize>,
+        lacks_python: bool,
+        trace: impl FnOnce(&mut dyn FnMut(usize) -> bool) -> Option<()>,
+    ) -> Option<(Stack, Vec<python::Place>)> {
         let mut native = Vec::with_capacity(MAX_DEPTH);
         let mut python = Vec::new();
         // Whether all the frames so far are known to hold no lock that a Python thread could be waiting for.
@@ -73,9 +106,9 @@ impl Sites {
         let mut tried_python = false;
         let (mut in_packages, may_reach_python) =
             (0, crate::python::this_thread().is_some() && !lacks_python);
-        let visit = |frame: &backtrace::Frame| {
+        trace(&mut |address| {
             // Every other address is one that a call returns to, and is looked up by the byte before it.
-            let address = frame.ip() as usize + usize::from(interrupted == Some(frame.ip() as usize));
+            let address = address + usize::from(interrupted == Some(address));
             let role = self.native.role(address);
             match role {
                 Role::Ours if native.is_empty() => return true,
@@ -94,18 +127,8 @@ impl Sites {
             native.push(address);
             in_packages += usize::from(role == Role::Package);
             native.len() < MAX_DEPTH && (may_reach_python || in_packages < PACKAGE_DEPTH)
-        };
-        // The crate's own lock would be held while Python's is awaited.
-        // SAFETY: the system's unwinder needs no lock.
-        unsafe { backtrace::trace_unsynchronized(visit) };
-        let stack = Stack { native, python: python.iter().map(hash).collect() };
-        if let Some(&id) = self.known.lock().get(&stack) {
-            return id;
-        }
-        let native = stack.native.iter().flat_map(|&address| self.native.frames(address));
-        let mut frames = native.chain(python.into_iter().map(python::Place::into_frame)).collect();
-        nvcc::strip(&mut frames);
-        self.remember(stack, introduce(frames))
+        })?;
+        Some((Stack { native, python: python.iter().map(hash).collect() }, python))
     }
 
     fn remember(&self, stack: Stack, id: SiteId) -> SiteId {

@@ -50,7 +50,11 @@ impl Symbols {
     }
 }
 
-fn remembered<T: Clone>(memory: &Lock<FxHashMap<usize, T>>, address: usize, find: impl FnOnce() -> T) -> T {
+pub fn remembered<T: Clone>(
+    memory: &Lock<FxHashMap<usize, T>>,
+    address: usize,
+    find: impl FnOnce() -> T,
+) -> T {
     let known = memory.lock().get(&address).cloned();
     known.unwrap_or_else(|| {
         let found = find();

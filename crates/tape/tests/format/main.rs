@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 
 use tempfile::TempDir;
-use warptape_calls::{Consumer, LaunchId, ProcessId, Record};
+use warptape_calls::{Call, Consumer, LaunchId, Op, ProcessId, Record, SiteId, Status};
 use warptape_tape::{
     About, BLOCK_BYTES, Content, Ending, Entry, Error, Outputs, Refusal, Tape, WriteError, Writer,
 };
@@ -112,6 +112,47 @@ fn any_cut_or_changed_bit_of_a_sealed_tape_is_found() {
         let mut changed = whole.clone();
         changed[at] ^= 1 << (at % 8);
         assert!(scratch.open_as(&changed).and_then(|tape| tape.verify()).is_err(), "changed at {at}");
+    }
+}
+
+#[test]
+fn queued_calls_keep_their_order_and_outlive_their_writer() {
+    struct Times(Vec<u64>);
+    impl Consumer for Times {
+        fn record(&mut self, record: &Record) {
+            self.0.push(match record {
+                Record::Call(call) => call.entered,
+                Record::Exit(id) => id.0,
+                _ => unreachable!(),
+            });
+        }
+    }
+    // They go round the ring several times, or up to the limit.
+    for (limit, wanted) in [(u64::MAX, 2000..2001), (1 << 20, 200..256)] {
+        let (scratch, writer) = Scratch::with_writer(limit);
+        let other = Writer::join(vec![scratch.tape()], &scratch.control()).unwrap();
+        other.queue_calls();
+        let record = |number: u64| match number % 900 {
+            0 => Record::Exit(ProcessId(number)),
+            _ => Record::Call(Call {
+                function: "cuLaunchKernel".into(),
+                process: ProcessId(1),
+                thread: 1,
+                site: SiteId::UNKNOWN,
+                entered: number,
+                returned: number,
+                status: Status::Ok,
+                status_given: true,
+                op: Op::Message("x".repeat(4099)),
+                created: Vec::new(),
+            }),
+        };
+        let written = (0..2000).take_while(|&number| other.record(&record(number)).is_ok()).count() as u64;
+        drop(other);
+        writer.seal().unwrap();
+        let mut times = Times(Vec::new());
+        Tape::open(&scratch.tape()).unwrap().play(&mut times).unwrap();
+        assert!(wanted.contains(&written) && times.0.into_iter().eq(0..written), "{written}");
     }
 }
 
