@@ -4,12 +4,16 @@
 //! The scale is the largest recorded magnitude among the values that either run changed: stale bytes and
 //! sentinels in the rest of a buffer must not widen the tolerance. Nor does a value so near the end of its type's
 //! range that it stands for "none", which is its own scale. With no tolerance at all, bits must be equal.
+//!
+//! A block that an extracted tape knows only by its hash agrees if its bits are equal. Otherwise it differs where
+//! bits must be equal, and elsewhere nothing can be said.
 
 use std::fmt;
+use std::ops::Range;
 
 use warptape_data::Element;
 use warptape_ir::{Scalar, Type};
-use warptape_tape::{Content, Memory};
+use warptape_tape::{BLOCK_BYTES, Memory, Omission, name_of};
 
 use crate::layout::{BYTE, Layout};
 use crate::{Description, Halt, Operand, Programs, operands};
@@ -45,6 +49,8 @@ pub struct Difference {
     pub largest_error: f64,
     /// The largest error that agrees, and its relative part, if a float differs.
     pub allowed: Option<(f64, f64)>,
+    /// The offsets of the blocks whose hashes show a value that does not agree. Each is one in `count`.
+    pub blocks: Vec<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,37 +76,81 @@ impl Comparison {
     }
 }
 
-/// `after` are the recorded results of `memory`'s regions, and `replayed` the new ones.
+/// `replayed` are the new results of `memory`'s regions.
 pub fn compare(
     programs: &mut Programs,
     memory: &Memory,
-    after: &[Content],
     replayed: &[&[u8]],
     tolerance: Tolerance,
 ) -> Result<Comparison, Halt> {
     let (tape, operands) = (programs.tape(), operands(memory));
-    let mut comparison = Comparison::default();
+    let (after, digests) = match &memory.after {
+        Ok(after) => (after, Vec::new()),
+        Err(Omission::Excerpt(excerpt)) => (&excerpt.after, excerpt.digests(tape)?),
+        Err(why) => {
+            return Err(Halt::Unsupported(format!(
+                "cannot compare a launch whose results were not kept: {why}"
+            )));
+        }
+    };
+    let (mut comparison, mut in_doubt) = (Comparison::default(), 0);
     let regions = memory.inputs.regions.iter().zip(after).zip(replayed);
     for (index, ((region, &after), &replayed)) in regions.enumerate() {
-        let recorded = tape.read(after)?;
-        if recorded == replayed {
+        let (mut recorded, mut unlike) = (tape.read(after)?, Vec::new());
+        for digest in digests.iter().filter(|digest| digest.region == index) {
+            let block = digest.block * BLOCK_BYTES..recorded.len().min((digest.block + 1) * BLOCK_BYTES);
+            recorded[block.clone()].copy_from_slice(&replayed[block.clone()]);
+            unlike.extend((name_of(&replayed[block.clone()]) != digest.name).then_some(block));
+        }
+        if recorded == replayed && unlike.is_empty() {
             continue;
         }
+        in_doubt += unlike.len();
         let before = tape.read(region.before)?;
         for operand in operands.iter().filter(|it| it.region == index && !it.is_repeat) {
-            let [before, recorded, replayed] =
-                [&*before, &recorded, replayed].map(|it| &it[operand.range.clone()]);
-            if recorded != replayed {
+            let Range { start, end } = operand.range;
+            let [before, recorded, replayed] = [&*before, &recorded, replayed].map(|it| &it[start..end]);
+            let mut own = unlike.iter().filter(|it| start <= it.start && it.end <= end).peekable();
+            if recorded != replayed || own.peek().is_some() {
+                let description = programs.describe(memory, operand)?;
                 let sides = Sides { before: [before; 2], recorded, replayed };
-                comparison.differences.push(sides.of(
-                    operand,
-                    &programs.describe(memory, operand)?,
-                    tolerance,
-                ));
+                let mut found = sides.of(operand, &description, tolerance);
+                found.blocks = (own.map(|block| block.start - start..block.end - start))
+                    .filter(|block| needs_equal_bits(&description, tolerance, replayed, block))
+                    .map(|block| operand.start + block.start as u64)
+                    .collect();
+                found.count += found.blocks.len() as u64;
+                comparison.differences.push(found);
             }
         }
     }
-    Ok(comparison)
+    match &memory.after {
+        Err(why) if in_doubt > 0 && comparison.matches() => Err(Halt::Unsupported(format!(
+            "cannot tell whether {in_doubt} block{} of 64 KiB with other bits agree{} within the tolerance, as all \
+             the other results do: {why}",
+            if in_doubt == 1 { "" } else { "s" },
+            if in_doubt == 1 { "s" } else { "" },
+        ))),
+        _ => Ok(comparison),
+    }
+}
+
+/// Whether any other bits in a block of a buffer are sure not to agree with those that it has.
+fn needs_equal_bits(
+    description: &Description,
+    tolerance: Tolerance,
+    buffer: &[u8],
+    block: &Range<usize>,
+) -> bool {
+    let Some(layout) = &description.layout else { return true };
+    let Some(element) = layout.element().filter(|it| it.size() * layout.fields.len() == layout.stride) else {
+        return false;
+    };
+    let mut numbers = buffer[block.clone()].chunks_exact(element.size());
+    element.is_integer()
+        || (tolerance.rtol == Some(0.0) && tolerance.atol == 0.0)
+            && block.start.is_multiple_of(element.size())
+            && numbers.all(|bytes| !element.read(bytes).height().is_nan())
 }
 
 /// One buffer in two runs, each part of one length. A value that neither run changed is not compared.
@@ -159,6 +209,7 @@ impl Sides<'_> {
             first: None,
             largest_error: 0.0,
             allowed: None,
+            blocks: Vec::new(),
         };
         for (at, scalar, [recorded, replayed], changed) in numbers() {
             found.values += 1;

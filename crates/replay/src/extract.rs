@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use warptape_calls::{BufferId, Call, Consumer, Op, Record};
 use warptape_tape::{
-    About, Catalog, Code, Content, Form, Listed, Memory, Region, Tape, WriteError, Writer, cuda,
+    About, Catalog, Code, Content, Form, Listed, Memory, Omission, Region, Tape, WriteError, Writer, cuda,
 };
 
 use crate::cuda::reach::reachable;
@@ -23,8 +23,28 @@ fn cannot_write(error: impl std::fmt::Display) -> Halt {
     Halt::Usage(format!("cannot write the new tape: {error}"))
 }
 
-/// Writes the launch to `file`, which is empty, and returns the new tape's size.
-pub fn extract(catalog: &Catalog, listed: &Listed, memory: &Memory, file: File) -> Result<u64, Halt> {
+/// How much larger than its launch's memory a tape may be.
+const SPARE_BYTES: u64 = 10_000_000;
+/// For the launch's call, the index, and the entry of the results but for its part for each region.
+const CLOSING_BYTES: u64 = 100_000;
+const REGION_BYTES: u64 = 32;
+/// Results get this much even if the code has taken all that there was to spare.
+const LEAST_ROOM: u64 = 1_000_000;
+
+pub struct Extracted {
+    pub bytes: u64,
+    /// Why it has only a part of the results, if so.
+    pub shortfall: Option<Omission>,
+}
+
+/// Writes the launch to `file`, which is empty. With `all_results`, the file's size has no bound.
+pub fn extract(
+    catalog: &Catalog,
+    listed: &Listed,
+    memory: &Memory,
+    file: File,
+    all_results: bool,
+) -> Result<Extracted, Halt> {
     let tape = catalog.tape();
     let memory = reachable(tape, memory)?;
     let provenance = provenance(catalog, listed, &memory)?;
@@ -32,33 +52,50 @@ pub fn extract(catalog: &Catalog, listed: &Listed, memory: &Memory, file: File) 
     let about = About { emulated: tape.about().emulated, extracted, ..provenance.about() };
     let out = Writer::create(file, about).map_err(cannot_write)?;
     let copy = |content: &mut Content| -> Result<(), Halt> {
-        *content = out.store(&tape.read(*content)?)?;
+        *content = out.copy::<Halt>(tape, *content)?.content;
         Ok(())
     };
 
-    let Memory { inputs, mut cuda, mut after } = memory;
-    let mut regions = Vec::new();
+    let limit = if all_results { u64::MAX } else { memory.size().saturating_add(SPARE_BYTES) };
+    let Memory { inputs, mut cuda, after } = memory;
+    let (mut regions, mut copies) = (Vec::new(), Vec::new());
     each_launch(catalog, Some(listed.id), |_, history| {
         for region in &inputs.regions {
             Tape::require_room(region.before.size().saturating_mul(2))?;
             let defined =
                 history.definedness(tape, region)?.bits().map(|bits| out.store(bits)).transpose()?;
-            regions.push(Region { defined, ..*region });
+            let copy = out.copy::<Halt>(tape, region.before)?;
+            regions.push(Region { before: copy.content, defined, ..*region });
+            copies.push(copy);
         }
         Ok(ControlFlow::Break(()))
     })?;
     let mut code: Code = tape.load(inputs.code)?;
     code.program = Programs::new(catalog).origin(&code.program)?;
-    (regions.iter_mut().map(|region| &mut region.before))
-        .chain(after.iter_mut().flatten())
-        .chain(code.program.parts.iter_mut().flat_map(|part| contents(&mut part.form)))
+    (code.program.parts.iter_mut().flat_map(|part| contents(&mut part.form)))
         .chain(cuda.iter_mut().flat_map(|cuda| &mut cuda.other_modules).flat_map(module_contents))
         .try_for_each(copy)?;
 
     let launch = listed.launch.clone();
     let (kernel, geometry) = (listed.begun.kernel.clone(), [launch.global, launch.local, launch.offset]);
-    Solo { kernel, code, geometry, args: inputs.args, regions, cuda, after }.write(&out, &provenance)?;
-    Ok(out.seal().map_err(cannot_write)?.bytes)
+    let mut shortfall = None;
+    let copy_results = |after: Result<Vec<_>, _>| {
+        let taken = out.size() + CLOSING_BYTES + REGION_BYTES * copies.len() as u64;
+        let room = limit.saturating_sub(taken).max(LEAST_ROOM);
+        let after = match after {
+            Ok(after) => out.copy_results::<Halt>(tape, (&copies, &after), room)?.map_err(Omission::Excerpt),
+            Err(Omission::Excerpt(mut excerpt)) => {
+                excerpt.after.iter_mut().chain([&mut excerpt.digests]).try_for_each(copy)?;
+                Err(Omission::Excerpt(excerpt))
+            }
+            Err(why) => Err(why),
+        };
+        shortfall = after.clone().err().filter(|why| matches!(why, Omission::Excerpt(_)));
+        Ok::<_, Halt>(after)
+    };
+    let solo = Solo { kernel, code, geometry, args: inputs.args, regions, cuda, after };
+    solo.write_with(&out, &provenance, copy_results)?;
+    Ok(Extracted { bytes: out.seal().map_err(cannot_write)?.bytes, shortfall })
 }
 
 fn contents(form: &mut Form) -> Vec<&mut Content> {

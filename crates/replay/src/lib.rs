@@ -30,7 +30,7 @@ pub use cuda::gpu::Gpu;
 pub use device::{Device, Ran};
 pub use diff::{Contrast, Differ, Mismatch, Pair};
 pub use emulate::{geometry, launch_state, settle};
-pub use extract::extract;
+pub use extract::{Extracted, extract};
 pub use history::{History, each_launch};
 pub use operands::{Description, Operand, Role, operands, scalar_element};
 pub use snapshot::snapshot;

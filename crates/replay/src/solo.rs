@@ -20,6 +20,8 @@ const PROGRAM: ProgramId = ProgramId(1);
 const KERNEL: KernelId = KernelId(1);
 const LAUNCH: LaunchId = LaunchId(1);
 
+type Results = Result<Vec<Content>, Omission>;
+
 /// Its contents are those of the tape that it is written to.
 pub struct Solo {
     /// The kernel's name as users know it.
@@ -68,12 +70,28 @@ impl Solo {
         kernel.params.iter().map(describe).collect()
     }
 
-    pub fn write(mut self, out: &Writer, provenance: &Provenance) -> Result<(), WriteError> {
+    pub fn write(self, out: &Writer, provenance: &Provenance) -> Result<(), WriteError> {
+        self.write_with(out, provenance, Ok)
+    }
+
+    /// When all but the results and the launch's own call is on the tape, `store` gives what is to stand for them.
+    pub(crate) fn write_with<E: From<WriteError>>(
+        mut self,
+        out: &Writer,
+        provenance: &Provenance,
+        store: impl FnOnce(Results) -> Result<Results, E>,
+    ) -> Result<(), E> {
         let is_cuda = self.cuda.is_some();
         let mut calls = Calls { out, provenance, is_cuda, sites: HashMap::new(), buffers: HashMap::new() };
         calls.set_up(&self)?;
         calls.create_buffers(&mut self)?;
-        calls.launch(self)
+        let after = self.after.clone();
+        let call = calls.begin(self)?;
+        out.entry(&match store(after)? {
+            Ok(after) => Entry::Outputs(Outputs { launch: LAUNCH, after }),
+            Err(why) => Entry::Lost { launch: LAUNCH, why },
+        })?;
+        Ok(out.record(&Record::Call(call))?)
     }
 }
 
@@ -257,8 +275,9 @@ impl Calls<'_> {
         Ok(value)
     }
 
-    fn launch(&mut self, solo: Solo) -> Result<(), WriteError> {
-        let Solo { kernel, code, geometry: [global, local, offset], args, regions, cuda, after } = solo;
+    /// Gives the call that is to end the launch.
+    fn begin(&mut self, solo: Solo) -> Result<Call, WriteError> {
+        let Solo { kernel, code, geometry: [global, local, offset], args, regions, cuda, .. } = solo;
         let values = args.iter().enumerate().map(|(index, arg)| self.set_argument(index, arg).map(Some));
         let values = values.collect::<Result<_, _>>()?;
         let is_given = |region: &Region| {
@@ -291,10 +310,6 @@ impl Calls<'_> {
             Some(cuda) => Entry::CudaInputs(inputs, cuda),
             None => Entry::Inputs(inputs),
         })?;
-        self.out.entry(&match after {
-            Ok(after) => Entry::Outputs(Outputs { launch: LAUNCH, after }),
-            Err(why) => Entry::Lost { launch: LAUNCH, why },
-        })?;
-        self.out.record(&Record::Call(call))
+        Ok(call)
     }
 }

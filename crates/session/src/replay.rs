@@ -52,12 +52,9 @@ impl<'a> Replay<'a> {
                 Ok(ran) => ran,
                 Err(why) => return Ok(Err(why)),
             };
-            let after = memory.after.as_ref().map_err(|why| {
-                Halt::Unsupported(format!("cannot compare a launch whose results were not kept: {why}"))
-            })?;
             times = ran.times;
             let replayed: Vec<_> = ran.after.iter().map(Vec::as_slice).collect();
-            compare(&mut self.programs, memory, after, &replayed, self.tolerance).map(Ok)
+            compare(&mut self.programs, memory, &replayed, self.tolerance).map(Ok)
         });
         let comparison = match compared {
             Err(Halt::Unsupported(why)) => {

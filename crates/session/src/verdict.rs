@@ -61,7 +61,7 @@ impl Verdict {
                 "parameter": difference.parameter,
                 "type": difference.element,
                 "count": difference.count,
-                "offset": difference.first.map(|first| first.0),
+                "offset": difference.first.map(|first| first.0).or(difference.blocks.first().copied()),
                 // Strings, because JSON has no NaN and its readers round large integers.
                 "recorded": difference.first.map(|first| first.1.to_string()),
                 "replayed": difference.first.map(|first| first.2.to_string()),
@@ -83,20 +83,31 @@ impl Verdict {
 }
 
 fn describe(difference: &Difference) -> String {
-    let Difference { buffer, parameter, element, values, count, first, largest_error, allowed } = difference;
+    let Difference { buffer, parameter, element, values, count, first, largest_error, allowed, blocks } =
+        difference;
     let name = parameter.as_ref().map(|name| format!("`{name}`, ")).unwrap_or_default();
     let mut parts = Vec::new();
     if let Some((offset, recorded, replayed)) = first {
-        let verb = if *count == 1 { "differs" } else { "differ" };
-        parts.push(format!("{} of {} {verb}", thousands(*count), counted(*values, "value")));
+        let count = count - blocks.len() as u64;
+        let verb = if count == 1 { "differs" } else { "differ" };
+        parts.push(format!("{} of {} {verb}", thousands(count), counted(*values, "value")));
         parts.push(format!("first at offset {offset}: recorded {recorded}, now {replayed}"));
     }
-    parts.push(match allowed {
-        Some((allowed, rtol)) => {
-            format!("largest error {}, allowed {} (rtol {rtol:e})", short(*largest_error), short(*allowed))
+    parts.extend(match allowed {
+        Some((allowed, rtol)) => Some(format!(
+            "largest error {}, allowed {} (rtol {rtol:e})",
+            short(*largest_error),
+            short(*allowed)
+        )),
+        None if first.is_some() => Some(format!("largest error {largest_error}, allowed 0")),
+        None => blocks.is_empty().then(|| "only padding or the bits of NaNs differ".to_owned()),
+    });
+    parts.extend(match blocks[..] {
+        [] => None,
+        [only] => Some(format!("a block of 64 KiB has another hash, at offset {only}")),
+        [first, ..] => {
+            Some(format!("{} blocks of 64 KiB have other hashes, from offset {first}", blocks.len()))
         }
-        None if first.is_some() => format!("largest error {largest_error}, allowed 0"),
-        None => "only padding or the bits of NaNs differ".to_owned(),
     });
     format!("  buffer {buffer} ({name}{element}): {}", parts.join("; "))
 }

@@ -10,7 +10,7 @@ use warptape_calls::{
 use crate::frame::Kind;
 use crate::reader::{Item, call_key};
 use crate::{
-    Argument, Begun, Content, Entry, Error, Inputs, Name, Omission, Program, Shape, Tape, View, cuda,
+    Argument, Begun, Content, Entry, Error, Excerpt, Inputs, Name, Omission, Program, Shape, Tape, View, cuda,
 };
 
 pub struct Catalog<'a> {
@@ -249,13 +249,17 @@ impl Memory {
                     Shape::Addressed { address } => address.checked_add(size).is_none(),
                 }
         };
+        let after = match &self.after {
+            Ok(after) | Err(Omission::Excerpt(Excerpt { after, .. })) => Some(after),
+            Err(_) => None,
+        };
         if self.inputs.args.iter().any(|arg| matches!(arg, Argument::Memory(view) if outside(view))) {
             Some("an argument outside its memory")
         } else if self.cuda.as_deref().is_some_and(astray) {
             Some("a variable, a heap or a freed range outside its memory")
         } else if regions.iter().any(misshapen) {
             Some("memory whose sizes disagree")
-        } else if self.after.as_ref().is_ok_and(|after| !after.iter().map(Content::size).eq(sizes())) {
+        } else if after.is_some_and(|after| !after.iter().map(Content::size).eq(sizes())) {
             Some("results that do not fit its memory")
         } else {
             None

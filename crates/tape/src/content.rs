@@ -3,6 +3,7 @@
 //! unchanged buffer costs no bytes, and a changed one only its changed blocks.
 
 use std::collections::HashMap;
+use std::io::Cursor;
 use std::mem;
 
 use serde::{Deserialize, Serialize};
@@ -44,6 +45,11 @@ impl Content {
 
 const RAW: u8 = 0;
 const ZSTD: u8 = 1;
+/// The first bytes of all words, then the second and so on, each in a frame of zstd's. That sets the exponents of
+/// floats apart from their noise.
+const PLANES: u8 = 2;
+const WORD: usize = 4;
+pub const MAX_BLOCK_RECORD: u64 = FRAME_BYTES + (size_of::<Name>() + 1 + BLOCK_BYTES) as u64;
 /// Below this, a compressor's set-up takes longer than the write, and saves next to nothing.
 const MIN_COMPRESSED: usize = 256;
 
@@ -66,25 +72,46 @@ impl Packer {
     }
 
     pub fn pack(&mut self, name: &Name, block: &[u8]) -> &[u8] {
-        let compressed = block.len() >= MIN_COMPRESSED && self.compress(block);
         self.record.clear();
         self.record.resize(FRAME_BYTES as usize, 0);
         self.record.extend(name);
-        self.record.push(if compressed { ZSTD } else { RAW });
-        self.record.extend_from_slice(if compressed { &self.packed } else { block });
+        let start = self.record.len();
+        self.record.push(RAW);
+        self.record.extend_from_slice(block);
+        let offer = |this: &mut Self, form: u8, frames: &[u8], count: usize| {
+            if this.compress(frames, count).is_some() && start + 1 + this.packed.len() < this.record.len() {
+                this.record.truncate(start);
+                this.record.push(form);
+                this.record.extend_from_slice(&this.packed);
+            }
+        };
+        if block.len() >= MIN_COMPRESSED {
+            offer(self, ZSTD, block, 1);
+            // The fast levels have no entropy coding, which is what gains by planes.
+            if self.level > 0 && block.len().is_multiple_of(WORD) {
+                let (words, mut planes) = (block.as_chunks::<WORD>().0, Vec::with_capacity(block.len()));
+                (0..WORD).for_each(|byte| planes.extend(words.iter().map(|word| word[byte])));
+                offer(self, PLANES, &planes, WORD);
+            }
+        }
         Frame::wrap(Kind::Block, &mut self.record);
         &self.record
     }
 
-    /// Whether that made it smaller.
-    fn compress(&mut self, block: &[u8]) -> bool {
+    /// Compresses `count` equal parts, one after the other.
+    fn compress(&mut self, bytes: &[u8], count: usize) -> Option<()> {
         if self.compressor.is_none() {
             self.compressor = zstd::bulk::Compressor::new(self.level).ok();
         }
         self.packed.clear();
-        self.packed.reserve(zstd::zstd_safe::compress_bound(block.len()));
-        let size = self.compressor.as_mut().map(|zstd| zstd.compress_to_buffer(block, &mut self.packed));
-        matches!(size, Some(Ok(size)) if size < block.len())
+        for part in bytes.chunks(bytes.len() / count) {
+            self.packed.reserve(zstd::zstd_safe::compress_bound(part.len()));
+            let end = self.packed.len() as u64;
+            let mut rest = Cursor::new(&mut self.packed);
+            rest.set_position(end);
+            self.compressor.as_mut()?.compress_to_buffer(part, &mut rest).ok()?;
+        }
+        Some(())
     }
 }
 
@@ -100,12 +127,19 @@ pub fn unpack(
             block.copy_from_slice(bytes);
             true
         }
-        Some([ZSTD, bytes @ ..]) => {
+        Some([form @ (ZSTD | PLANES), bytes @ ..]) => {
             let zstd = match zstd {
                 Some(zstd) => zstd,
                 None => zstd.insert(zstd::bulk::Decompressor::new()?),
             };
-            zstd.decompress_to_buffer(bytes, block).ok() == Some(block.len())
+            let fits = zstd.decompress_to_buffer(bytes, block).ok() == Some(block.len());
+            if *form == PLANES {
+                let (planes, words) = (block.to_vec(), block.as_chunks_mut::<WORD>().0);
+                for (byte, plane) in planes.chunks(words.len().max(1)).take(WORD).enumerate() {
+                    words.iter_mut().zip(plane).for_each(|(word, &value)| word[byte] = value);
+                }
+            }
+            fits && (*form == ZSTD || block.len().is_multiple_of(WORD))
         }
         _ => false,
     };

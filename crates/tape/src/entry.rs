@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use warptape_calls::{Access, BufferId, Call, DeviceId, Image, LaunchId, Param, ProgramId, Sampler};
 
-use crate::{Content, Name, cuda};
+use crate::{Content, Excerpt, Name, cuda};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Entry {
@@ -62,6 +62,8 @@ pub enum Omission {
     Filtered,
     SizeLimit,
     Failed(String),
+    /// Of results alone: an extracted tape has room for a part of them.
+    Excerpt(Excerpt),
 }
 
 impl From<crate::WriteError> for Omission {
@@ -80,6 +82,9 @@ impl fmt::Display for Omission {
             Self::Filtered => "--kernel or --launches left it out",
             Self::SizeLimit => "the tape had reached its size limit",
             Self::Failed(why) => why,
+            Self::Excerpt(Excerpt { percent, .. }) => {
+                return write!(f, "the extracted tape holds {percent}% of the results, and hashes of the rest; `extract --all-results` keeps all");
+            }
         })
     }
 }

@@ -10,6 +10,7 @@ mod content;
 pub mod cuda;
 pub mod debugging;
 mod entry;
+mod excerpt;
 mod frame;
 mod likeness;
 mod log;
@@ -27,6 +28,7 @@ pub use content::{BLOCK_BYTES, Content, Name, name_of};
 pub use entry::{
     About, Argument, Begun, Code, Entry, Form, Inputs, Omission, Outputs, Part, Program, Region, Shape, View,
 };
+pub use excerpt::{Copied, Digest, Excerpt};
 pub use frame::Ending;
 pub use likeness::{Likeness, Version};
 pub use log::{Refusal, WriteError};

@@ -130,6 +130,10 @@ impl Log {
         shared(&self.page)
     }
 
+    pub fn end(&self) -> u64 {
+        self.shared().end.load(Relaxed)
+    }
+
     pub fn refusal(&self) -> Option<Refusal> {
         Refusal::from_code(self.shared().refusal.load(Relaxed))
     }
@@ -151,7 +155,7 @@ impl Log {
         let (shared, is_open) = (self.shared(), self.refusal().is_none());
         let limit = shared.limit.load(Relaxed);
         // Near the limit, each record is measured against it.
-        let room = (limit - limit / CALLS_SHARE).saturating_sub(shared.end.load(Relaxed));
+        let room = (limit - limit / CALLS_SHARE).saturating_sub(self.end());
         if is_open && self.queue().add(record, room) {
             return Ok(());
         }
@@ -202,7 +206,7 @@ impl Guard<'_> {
     }
 
     pub fn end(&self) -> u64 {
-        self.0.shared().end.load(Relaxed)
+        self.0.end()
     }
 
     /// Returns the record's offset. After a failure, nothing more is taken: a gap would make the rest lie.

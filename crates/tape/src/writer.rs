@@ -119,6 +119,11 @@ impl Writer {
         }
     }
 
+    /// The bytes that are in the file.
+    pub fn size(&self) -> u64 {
+        self.log.end()
+    }
+
     /// Why memory is no longer taken, if it is not.
     pub fn takes_memory(&self) -> Result<(), WriteError> {
         match self.log.refusal() {
@@ -241,8 +246,8 @@ impl Tape {
 /// A content that is being stored a piece at a time, so that no copy of the whole is needed.
 #[derive(Default)]
 pub struct Pieces {
-    size: u64,
-    blocks: Vec<u64>,
+    pub(crate) size: u64,
+    pub(crate) blocks: Vec<u64>,
 }
 
 fn encode(kind: Kind, value: &impl Serialize) -> Result<Vec<u8>, WriteError> {

@@ -138,11 +138,11 @@ impl Launch {
         verdict.ok_or_else(|| Error::Unsupported("the replay was interrupted".into()))
     }
 
-    /// Writes it as a tape that needs nothing else. An earlier file stays until the new one is whole.
+    /// Writes it as a tape that needs nothing else, with all its results. An earlier file stays until the new one is whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (catalog, memory) = (self.tape.catalog()?, self.memory()?);
         self.write(path.as_ref(), |file| {
-            extract(&catalog, &self.listed, memory, file)
+            extract(&catalog, &self.listed, memory, file, true)
                 .map(|_| Ok(()))
                 .map_err(|halt| self.tape.error(halt))
         })

@@ -107,7 +107,7 @@ pub struct Difference {
     pub buffer: u64,
     /// The parameter or variable that it is bound to.
     pub name: Option<String>,
-    /// How many of its values do not agree.
+    /// How many of its values do not agree. A block of which the tape has only a hash counts as one.
     pub count: u64,
     /// Where the first is, in bytes.
     pub offset: u64,
@@ -135,7 +135,8 @@ impl Verdict {
     pub fn differences(&self) -> Vec<Difference> {
         let all = self.inner.comparison.iter().flat_map(|comparison| &comparison.differences);
         all.filter_map(|it| {
-            let (name, offset) = (it.parameter.clone(), it.first?.0);
+            let (name, offset) =
+                (it.parameter.clone(), it.first.map(|first| first.0).or(it.blocks.first().copied())?);
             Some(Difference {
                 buffer: it.buffer,
                 name,

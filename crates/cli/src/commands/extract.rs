@@ -23,6 +23,9 @@ pub struct Extract {
     output: PathBuf,
     #[arg(long, value_enum, default_value = "tape", ignore_case = true)]
     format: Format,
+    /// Keep all its results, even if that makes the tape more than 10 MB larger than the launch's memory
+    #[arg(long)]
+    all_results: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -50,10 +53,14 @@ impl Extract {
         file.protect(output)?;
         let cannot_write = |error| Failure::file("write", output, error);
         let (mut draft, target) = draft(output)?;
+        let mut shortfall = None;
         let bytes = match self.format {
             Format::Tape => {
                 let new = draft.reopen().map_err(cannot_write)?;
-                extract(&catalog, &listed, memory, new).map_err(|halt| file.failure(halt))?
+                let made = extract(&catalog, &listed, memory, new, self.all_results)
+                    .map_err(|halt| file.failure(halt))?;
+                shortfall = made.shortfall;
+                made.bytes
             }
             Format::Ocelot => {
                 let state = export(&tape, &listed, memory).map_err(|halt| file.failure(halt))?;
@@ -73,6 +80,7 @@ impl Extract {
             output.display(),
             size(bytes)
         ));
+        shortfall.inspect(|why| terminal::say(&why.to_string()));
         Ok(Status::Clean)
     }
 }

@@ -5,6 +5,7 @@ mod checkpoints;
 mod cuda;
 mod data;
 mod debug;
+mod excerpts;
 mod faults;
 mod features;
 mod gdb;

@@ -26,7 +26,7 @@ fn read_all(path: &Path, cut: u64) -> Result<(), Halt> {
     each_launch(&catalog, None, |listed, _| {
         host_location(&catalog, listed.begun.call.site)?;
         if let (Ok(memory), true) = (&listed.memory, listed.id.0 == cut) {
-            extract(&catalog, &listed, memory, tempfile::tempfile().unwrap())?;
+            extract(&catalog, &listed, memory, tempfile::tempfile().unwrap(), false)?;
         }
         Ok(ControlFlow::Continue(()))
     })

@@ -78,6 +78,18 @@ fn contents_of_every_shape_read_back() {
 }
 
 #[test]
+fn floats_lose_most_of_their_exponents() {
+    let scratch = Scratch(tempfile::tempdir().unwrap());
+    let file = File::options().read(true).write(true).create_new(true).open(scratch.tape()).unwrap();
+    let (writer, mut random) = (Writer::create(file, About::default()).unwrap(), fastrand::Rng::with_seed(1));
+    let bytes: Vec<_> = (0..40_001).flat_map(|_| (random.f64() as f32).to_le_bytes()).collect();
+    let stored = writer.store(&bytes).unwrap();
+    // They have 25 bits of information each.
+    assert!(writer.seal().unwrap().bytes < 40_001 * 26 / 8);
+    assert!(Tape::open(&scratch.tape()).unwrap().read(stored).unwrap() == bytes);
+}
+
+#[test]
 fn only_changed_blocks_are_stored_again() {
     let (scratch, writer) = Scratch::with_writer(u64::MAX);
     let size = || scratch.tape().metadata().unwrap().len();

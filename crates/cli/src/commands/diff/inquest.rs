@@ -51,8 +51,7 @@ pub fn hold(differ: &mut Differ, pair: &Pair, tolerance: Tolerance, emulates: bo
                 Err(why) => return Ok(Err(why)),
             };
         let replayed: Vec<_> = state.memory.iter().map(|it| &*it.bytes).collect();
-        let compared =
-            memory.after.as_ref().ok().map(|after| compare(programs, memory, after, &replayed, tolerance));
+        let compared = memory.after.is_ok().then(|| compare(programs, memory, &replayed, tolerance));
         Ok::<_, Halt>(Ok((
             Emulated { writer, reproduces: compared.transpose()?.map(|it| it.matches()) },
             read,
