@@ -50,6 +50,13 @@ def run_layer_norm():
     return out, torch.nn.functional.layer_norm(x.cpu(), (200,), gain.cpu(), bias.cpu())
 
 
+def run_large_layer_norm():
+    """Its output starts as noise, as memory from a pool does."""
+    x, gain, bias, out = noise(8192, 768), noise(768), noise(768), noise(8192, 768)
+    layer_norm[(8192,)](out, x, gain, bias, 768, BLOCK=1024)
+    return out, torch.nn.functional.layer_norm(x.cpu(), (768,), gain.cpu(), bias.cpu())
+
+
 @triton.jit
 def scan(out, x, BLOCK: tl.constexpr):
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
@@ -203,6 +210,19 @@ def run_race():
     x, total = noise(8, 128), blank(128)
     add_up[(8,)](total, x, BLOCK=128)
     return total, total.cpu()
+
+
+@triton.jit
+def gather(out, x, places, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    tl.store(out + at, tl.load(x + tl.load(places + at)))  # One place is far outside.
+
+
+def run_fault():
+    x, out, places = noise(128), blank(128), torch.arange(128)
+    places[77] = 1 << 36
+    gather[(1,)](out, x, places.cuda(), BLOCK=128)
+    return out, x
 
 
 if __name__ == "__main__":

@@ -163,6 +163,46 @@ def test_a_fault_is_explained(record, scenes):
     assert ["places[threadIdx.x]" in line_of(it) for it in errors(tape, status=1)] == [True]
 
 
+def test_a_fault_in_triton_is_explained(record):
+    tape, recorded = record("triton-fault", sys.executable, HERE / "kernels.py", "fault", status=None)
+    assert recorded.returncode != 0 and "faulted on the device with CUDA_ERROR" in recorded.stderr
+    assert ["far outside" in line_of(it) for it in errors(tape, status=1)] == [True]
+
+
+def test_clusters_keep_their_size(record, tmp_path):
+    run("nvcc", "-lineinfo", "-arch=sm_90", "-o", tmp_path / "sizes", HERE / "cluster_sizes.cu")
+    tape, _ = record("cluster_sizes", tmp_path / "sizes")
+    assert len(assert_exact_on_device(tape)) == 3
+    assert all(launch["exact"] for launch in replayed(tape))
+
+
+def test_an_extracted_launch_is_no_larger_than_its_tensors_and_10_mb(tmp_path):
+    tape, alone = tmp_path / "all.tape", tmp_path / "alone.tape"
+    warptape("record", "-o", tape, "--", sys.executable, HERE / "kernels.py", "large_layer_norm")
+    warptape("extract", tape, "--launch", 1, "-o", alone)
+    assert alone.stat().st_size <= 2 * 8193 * 768 * 4 + 10_000_000
+    assert_exact_on_device(alone)
+    assert errors(alone, status=0) == []
+    assert replayed(alone, status=None)[0]["matches"] is not False
+    warptape("extract", tape, "--launch", 1, "--all-results", "-o", alone)
+    assert replayed(alone)[0]["matches"]
+
+
+def test_calls_alone_are_those_of_a_whole_recording(tmp_path):
+    command = [sys.executable, ROOT / "bench/transformer.py", *SMALL[:-2], "--steps=3"]
+    listings = []
+    for options in ["--calls-only"], []:
+        warptape("record", "-o", tmp_path / "a.tape", *options, "--", *command)
+        launches = json.loads(warptape("info", tmp_path / "a.tape", "launches", "--json").stdout)
+        listings.append([(launch["kernel"], launch["where"]) for launch in launches])
+    assert len(listings[0]) > 100 and listings[0] == listings[1]
+
+
+def test_a_missing_cupti_is_named(record, scenes):
+    _, recorded = record("no-cupti", scenes, "pointers", status=3, WARPTAPE_CUPTI="/no/libcupti.so")
+    assert "names no CUPTI" in recorded.stderr
+
+
 def test_edited_ptx_runs_on_the_device(record, scenes, tmp_path):
     tape, _ = record("edited", scenes, "pointers")
     source = tmp_path / "edited.ptx"

@@ -170,7 +170,9 @@ functions! {
     cuFuncGetName(name: &mut *const c_char, function: Handle);
     cuFuncGetModule(module: &mut Handle, function: Handle);
     cuFuncGetParamInfo(function: Handle, index: usize, offset: &mut u64, size: &mut u64);
+    cuFuncGetAttribute(value: &mut i32, which: u32, function: Handle);
     cuFuncSetAttribute(function: Handle, which: u32, value: i32);
+    cuKernelGetFunction(function: &mut Handle, kernel: Handle);
     cuKernelGetName(name: &mut *const c_char, kernel: Handle);
     cuKernelGetLibrary(library: &mut Handle, kernel: Handle);
     cuKernelGetParamInfo(kernel: Handle, index: usize, offset: &mut u64, size: &mut u64);

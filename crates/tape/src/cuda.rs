@@ -29,7 +29,7 @@ pub struct Launch {
     pub dynamic_shared_bytes: u64,
     pub static_shared_bytes: Option<u64>,
     pub cooperative: bool,
-    /// Blocks in a cluster, if the launch gives that.
+    /// Blocks in a cluster, if the launch gives that, or a real device has said so of its kernel.
     pub cluster: Option<[u32; 3]>,
     pub variables: Vec<Variable>,
     pub textures: Vec<Texture>,

@@ -53,6 +53,9 @@ pub struct Stored {
 
 pub struct Function {
     pub id: KernelId,
+    handle: Handle,
+    /// The handle is a kernel's, which stands for a function in each context.
+    is_kernel: bool,
     pub symbol: Arc<str>,
     pub name: String,
     /// None if it was loaded unseen.
@@ -224,7 +227,7 @@ impl Function {
         };
         let (driver, mut name, mut owner) = (visit.driver, ptr::null(), 0);
         // SAFETY: the program is passing this handle itself.
-        let params = unsafe {
+        let (is_kernel, params) = unsafe {
             let is_kernel = driver.cuFuncGetName(&mut name, handle).is_err()
                 && driver.cuKernelGetName(&mut name, handle).is_ok();
             _ = match is_kernel {
@@ -242,7 +245,7 @@ impl Function {
             let params: Vec<_> = (0..MAX_PARAMETERS).map_while(|index| describe(index).ok()).collect();
             let has_ended =
                 describe(params.len()).is_err_and(|it| it.code == Some(warptape_calls::cuda::INVALID_VALUE));
-            has_ended.then_some(params)
+            (is_kernel, has_ended.then_some(params))
         };
         let mut objects = objects();
         let (module, symbol) = match asked {
@@ -258,9 +261,25 @@ impl Function {
             let kernel = Kernel { id, program, name: name.clone(), params: undescribed };
             let created = Some((Object::Kernel(id), handle));
             visit.list_implicit("__cudaRegisterFunction", Op::CreateKernels(vec![kernel]), created);
-            Arc::new(Self { id, symbol, name, module, params })
+            Arc::new(Self { id, handle, is_kernel, symbol, name, module, params })
         };
         Some(objects.modules.launched.entry(handle).or_insert_with(list).clone())
+    }
+
+    /// The blocks in a cluster, if the source or `cuFuncSetAttribute` has fixed that.
+    pub fn required_cluster(&self, visit: &Visit) -> Option<[u32; 3]> {
+        const WIDTH_HEIGHT_DEPTH: [u32; 3] = [11, 12, 13];
+        let (driver, mut function, mut sizes) = (visit.driver, self.handle, [0; 3]);
+        // SAFETY: the program is launching it.
+        unsafe {
+            if self.is_kernel {
+                driver.cuKernelGetFunction(&mut function, self.handle).ok()?;
+            }
+            for (size, which) in sizes.iter_mut().zip(WIDTH_HEIGHT_DEPTH) {
+                driver.cuFuncGetAttribute(size, which, function).ok()?;
+            }
+        }
+        Some(sizes.map(|size| size as u32)).filter(|sizes| !sizes.contains(&0))
     }
 
     fn is_in(&self, module: &Arc<Module>) -> bool {

@@ -211,6 +211,7 @@ impl Keeping {
             }
         }
         let mut surroundings = request.launch;
+        surroundings.cluster = surroundings.cluster.or_else(|| function.required_cluster(visit));
         for (symbol, Allocation { address, size, .. }) in variables {
             let view = reach.follow(address, true).and_then(|index| reach.view(visit, index, address));
             surroundings.variables.extend(view.map(|view| cuda::Variable {

@@ -120,6 +120,14 @@ fn a_fault_leaves_its_inputs() {
 }
 
 #[test]
+fn a_program_that_is_killed_loses_no_call() {
+    let machine = Machine::new(true);
+    machine.record("--calls-only", "killed").exits(137).says("recorded 3 launches, calls only");
+    machine.record("--launches 2", "killed").exits(137).says("recorded 3 launches, 1 with memory");
+    machine.warptape("replay t.tape").exits(0).says("1 matching bit for bit");
+}
+
+#[test]
 fn a_graph_is_named_and_its_capture_left_alone() {
     let machine = Machine::new(true);
     assert_eq!(

@@ -1,6 +1,7 @@
 """Uses CUDA's driver as a framework does: `program.py SCENE`. It prints what the scene returns."""
 
 import ctypes
+import os
 import sys
 import threading
 import types
@@ -87,6 +88,13 @@ def graph():
     cuda.cuGraphLaunch(None, None)
     launch("add", values)
     return first(values)
+
+
+def killed():
+    values = upload([0] * 4)
+    for _ in range(3):
+        launch("add", values)
+    os.kill(os.getpid(), 9)
 
 
 print(globals()[sys.argv[1]]())
