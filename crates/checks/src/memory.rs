@@ -73,7 +73,8 @@ fn out_of_bounds(scene: &Scene, finding: &mut Finding, named: &Named, place: Pla
         return finding.notes.push(outcome.to_owned());
     }
     let (element, title, length) = (named.element(place.offset), named.title(), object.size / object.grain);
-    let starts_inside = (0..object.size as i64).contains(&place.offset);
+    // The element that the access starts in is there, if only in part.
+    let starts_inside = (0..object.size.next_multiple_of(object.grain) as i64).contains(&place.offset);
     finding.message = if starts_inside || named.name.is_empty() {
         format!(
             "{} are {done} at {element}, but {title} has {}",
@@ -91,7 +92,11 @@ fn out_of_bounds(scene: &Scene, finding: &mut Finding, named: &Named, place: Pla
         place.offset
     ));
     finding.related.extend(named.declaration(scene));
-    if place.offset.div_euclid(object.grain as i64) == length as i64 {
+    if starts_inside {
+        finding.help = Some(
+            "check that the size was worked out with the type that is used here, and its padding".to_owned(),
+        );
+    } else if place.offset.div_euclid(object.grain as i64) == length as i64 {
         let size = scene.either("global size", "grid");
         finding.help = Some(format!(
             "that is one past the end: look for `<=` in place of `<`, or a {size} that was rounded up"

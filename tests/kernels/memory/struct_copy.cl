@@ -6,6 +6,6 @@
 typedef struct { char tag; int values[3]; } Item;
 kernel void copy(global const Item *items, global int *out) {
     int i = get_global_id(0);
-    Item item = items[i]; //~ out-of-bounds "items[3]"
+    Item item = items[i]; //~ out-of-bounds "items[3]" "has 52 bytes" "padding"
     out[i] = item.tag + item.values[i % 3];
 }
