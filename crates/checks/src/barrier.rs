@@ -18,6 +18,12 @@ pub fn divergence(scene: &Scene, event: &Event) -> Option<Finding> {
                 scene.finding(Kind::BarrierDivergence, message, event.site, event.item, event.count);
             return Some(Finding { label: format!("{} is not in it", scene.who(event.item)), ..finding });
         }
+        EventKind::ArrivedTwice => {
+            let message = "a thread arrives at its cluster's barrier again before that has completed".to_owned();
+            let finding = scene.finding(Kind::BarrierDivergence, message, event.site, event.item, event.count);
+            let help = Some("each barrier.cluster.arrive needs its barrier.cluster.wait before the next".to_owned());
+            return Some(Finding { label: format!("{} arrives here", scene.who(event.item)), help, ..finding });
+        }
         _ => return None,
     };
     let (item, party) =
@@ -73,10 +79,19 @@ pub fn deadlock(scene: &Scene) -> Option<Finding> {
         }
     };
     let (first, others) = places.split_first()?;
-    let message = format!(
-        "the launch never ends: {}s loop until memory changes, and none that could change it can run",
-        scene.terms().item
-    );
+    // If nobody loops, a cluster's barrier is part of it: any other is forced open.
+    let (cause, help) = if first.at_barrier {
+        (
+            "wait at barriers that the others cannot come to",
+            "all threads of a cluster that have not exited have to arrive at its barrier, each before it waits there",
+        )
+    } else {
+        (
+            "loop until memory changes, and none that could change it can run",
+            "find what should end this loop: it has been skipped, has come too early, or lies behind one of these waits",
+        )
+    };
+    let message = format!("the launch never ends: {}s {cause}", scene.terms().item);
     let mut finding = scene.finding(Kind::Deadlock, message, first.site, first.first, 1);
     finding.label = label(first);
     for place in others.iter().take(MAX_PLACES) {
@@ -90,9 +105,6 @@ pub fn deadlock(scene: &Scene) -> Option<Finding> {
         ));
     }
     finding.notes.push("the launch was stopped".to_owned());
-    finding.help = Some(
-        "find what should end this loop: it has been skipped, has come too early, or lies behind one of these waits"
-            .to_owned(),
-    );
+    finding.help = Some(help.to_owned());
     Some(finding)
 }

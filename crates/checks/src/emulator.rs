@@ -17,7 +17,7 @@ use crate::overflow::Wraps;
 use crate::race::{Detector, has_flights};
 use crate::rehearsal::{Gap, Stage, begin, stand_in};
 use crate::scene::{Scene, unsupported};
-use crate::{Control, Options, Outcome, barrier, heap, image, memory, nan, order, uninit};
+use crate::{Control, Options, Outcome, barrier, cluster, heap, image, memory, nan, order, uninit};
 
 /// Starting a thread costs about 50 µs, so a launch has to outlast twice that to get any.
 const WARM_UP: Duration = Duration::from_micros(100);
@@ -204,7 +204,7 @@ impl Emulator {
             outcome.asserted |= matches!(event.kind, EventKind::Asserted(..));
             outcome.trapped |= matches!(event.kind, EventKind::Trap);
             if checks.has(Check::Memory)
-                && let Some(mut finding) = [heap::finding, image::finding, memory::finding]
+                && let Some(mut finding) = [cluster::finding, heap::finding, image::finding, memory::finding]
                     .into_iter()
                     .find_map(|word| word(scene, event))
                 && !uninit::explains(scene, event)
@@ -285,7 +285,7 @@ impl Performance {
         // The screen takes a barrier to order every access before it.
         suspects.extend((setup.screens && has_flights(function)).then_some(Region::Local));
         if is_over && !suspects.is_empty() {
-            let mut detector = Detector::new(function, suspects);
+            let mut detector = Detector::new(function, launch.clusters(), suspects);
             loop {
                 rewind.restore(memory);
                 run = start.clone();

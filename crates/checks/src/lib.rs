@@ -1,6 +1,7 @@
 //! Runs a launch under the checks and words what they find.
 
 mod barrier;
+mod cluster;
 mod emulator;
 mod follow;
 mod heap;

@@ -40,6 +40,7 @@ pub fn finding(scene: &Scene, event: &Event) -> Option<Finding> {
         EventKind::Forbidden(_) => forbidden(&mut finding, &named, place),
         _ => out_of_bounds(scene, &mut finding, &named, place),
     }
+    scene.add_owner(&mut finding, place.object, event.item);
     Some(finding)
 }
 

@@ -103,6 +103,21 @@ impl<'a> Scene<'a> {
         format!("{} {}", self.terms().group, tuple(&self.work_item(item).group))
     }
 
+    /// `block 3`, for the shared memory of another block of this thread's cluster.
+    pub fn owner(&self, object: ObjectId, item: Item) -> Option<String> {
+        let clusters = self.launch.clusters();
+        let group = clusters.member(clusters.of(item.group), self.run.rank_of(object)?);
+        (group != item.group).then(|| self.group(Item { group, index: 0 }))
+    }
+
+    /// Says whose memory it is, if not the thread's own block's.
+    pub fn add_owner(&self, finding: &mut Finding, object: ObjectId, item: Item) {
+        if let Some(owner) = self.owner(object, item) {
+            let (title, own) = (self.named(object).title(), self.group(item));
+            finding.notes.push(format!("this is {title} of {owner}, which {own} reaches through its cluster"));
+        }
+    }
+
     /// An error by one work-item at one site, with the calls that led there.
     pub fn finding(&self, kind: Kind, message: String, site: SiteId, item: Item, count: u64) -> Finding {
         let mut locations = locations(&self.module.debug, site);

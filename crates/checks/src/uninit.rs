@@ -83,7 +83,11 @@ fn is_racing(races: &[Finding], load: &Location) -> bool {
 fn finding(scene: &Scene, event: &Event, usage: Use, origin: Origin) -> Finding {
     let mut finding = scene.finding(Kind::Uninitialized, String::new(), event.site, event.item, event.count);
     let subject = match origin.holder {
-        Holder::Object(token) => in_memory(scene, &mut finding, ObjectId(token), origin.index),
+        Holder::Object(token) => {
+            let element = in_memory(scene, &mut finding, ObjectId(token), origin.index);
+            scene.add_owner(&mut finding, ObjectId(token), event.item);
+            element
+        }
         Holder::Variable(Some(var)) => {
             let name = &scene.module.debug.vars[var].name;
             finding.key = name.to_string();

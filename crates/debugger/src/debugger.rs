@@ -274,6 +274,9 @@ impl Kernel {
         if turn == 0 || turn >= batches {
             return if turn == 0 { 0 } else { all };
         }
+        if let members @ 2.. = self.launch.clusters().members() {
+            return turn * u64::from(members);
+        }
         // Batches run through the groups in a circle, one way or the other.
         let start = |turn| self.plain.first_of(turn).group;
         let (from, to) = if self.plain.setup().seed % 2 == 1 {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use smallvec::smallvec;
 use warptape_engine::{Effect, EffectKind, Item, Keeper, Observer, Region, Run, Running, Stop, Touch};
 use warptape_ir::{Op, SiteId};
-use warptape_launch::Allocation;
+use warptape_launch::{Allocation, Clusters};
 
 use crate::kernel::Kernel;
 use crate::strand::{Stamp, State, Strand, bits_of};
@@ -88,8 +88,8 @@ impl Crew {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shared {
     pub region: Region,
-    /// Whose local memory it is.
-    pub group: u64,
+    /// Whose local memory it is. Without clusters, that is a group.
+    pub cluster: u64,
     pub bytes: Range<usize>,
 }
 
@@ -434,7 +434,7 @@ fn perform(
         Some(contents.get(usize::try_from(from.offset).ok()?..)?.get(..span.len())?.to_vec())
     };
     let copies: Vec<_> = cohort.iter().filter(|_| matches!(op, Some(Op::Copy { .. }))).map(copied).collect();
-    let mut witness = Witness { watched, accesses: Vec::new(), atomics: Vec::new() };
+    let mut witness = Witness { watched, clusters: kernel.launch.clusters(), accesses: Vec::new(), atomics: Vec::new() };
     if effect.kind != EffectKind::Barrier
         && let stop @ Stop::Unsupported(_) = run.perform(stage.memory, stage.keeper, &mut witness)
     {
@@ -462,6 +462,7 @@ fn perform(
 
 struct Witness<'a> {
     watched: &'a [Shared],
+    clusters: Clusters,
     accesses: Vec<Touched>,
     /// What each atomic found. The optimised kernel may have no use for that.
     atomics: Vec<(Item, u64)>,
@@ -481,7 +482,7 @@ impl Observer for Witness<'_> {
                 (span.bytes.start.max(touch.offset), span.bytes.end.min(touch.offset + touch.old.len()));
             if span.region == touch.region
                 && from < to
-                && (span.region != Region::Local || span.group == touch.item.group)
+                && (span.region != Region::Local || span.cluster == self.clusters.of(touch.item.group))
             {
                 let part = from - touch.offset..to - touch.offset;
                 self.accesses.push(Touched {

@@ -243,7 +243,8 @@ impl Watch {
     pub fn shared(&self, kernel: &Kernel) -> Option<(Spot, Shared)> {
         let Located::Memory(spot) = self.located else { return None };
         let ((region, start), span) = (kernel.object(spot.token).region()?, spot.within(kernel)?);
-        Some((spot, Shared { region, group: self.owner.group, bytes: start + span.start..start + span.end }))
+        let cluster = kernel.launch.clusters().of(self.owner.group);
+        Some((spot, Shared { region, cluster, bytes: start + span.start..start + span.end }))
     }
 
     /// Whether the owner's next step is one to stop at.

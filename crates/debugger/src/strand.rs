@@ -109,7 +109,8 @@ impl Strand {
         let spot = |place: usize, bytes: u64| {
             let (address, token) = (self.value(inst.args[place]), self.value(inst.args[place + 1]) as u32);
             let is_lost = token == ObjectId::NOWHERE.0 && kernel.flat.dialect == Dialect::Cuda;
-            Some(Spot { token: if is_lost { kernel.lookup(address) } else { token }, address, bytes })
+            let token = if is_lost { kernel.lookup(address) } else { kernel.plain.resolve(ObjectId(token), address).0 };
+            Some(Spot { token, address, bytes })
         };
         let size =
             |values: &[Value]| u64::from(kernel.function().type_of(values[0]).bytes()) * values.len() as u64;
@@ -213,9 +214,10 @@ impl Strand {
                 .then_some(EffectKind::End);
         };
         match inst.op {
-            Op::Barrier { .. } | Op::NamedBarrier { waits: true } => Some(EffectKind::Barrier),
+            Op::Barrier { .. } | Op::NamedBarrier { waits: true } | Op::ClusterWait => Some(EffectKind::Barrier),
             Op::Query(_) | Op::VarAddr(_) | Op::SlotAddr(_) | Op::ObjectOf | Op::Bind { .. } => None,
-            Op::Declare(_) | Op::Fence { .. } | Op::Flight(_) | Op::NamedBarrier { .. } => None,
+            Op::Declare(_) | Op::Fence { .. } | Op::Flight(_) => None,
+            Op::NamedBarrier { .. } | Op::ClusterArrive { .. } => None,
             _ if inst.op.places() == 0 => Some(EffectKind::Other),
             _ => {
                 let is_shared = |spot: &Spot| kernel.object(spot.token).region().is_some();
@@ -227,7 +229,10 @@ impl Strand {
     fn execute(&mut self, kernel: &Kernel, inst: &Inst) {
         let result = match inst.op {
             Op::Query(query) => answer(kernel, self.item, query),
-            Op::VarAddr(var) => kernel.plain.root(Root::Variable(var)).map_or(0, |root| root.0),
+            Op::VarAddr(var) => kernel.plain.root(Root::Variable(var)).map_or(0, |(address, id)| {
+                let is_ranked = kernel.plain.rank_of(id).is_some();
+                if is_ranked { address | answer(kernel, self.item, Query::LocalWindow) } else { address }
+            }),
             Op::SlotAddr(slot) => kernel.slots[slot].address,
             Op::ObjectOf => self.token(kernel, inst.args[0]).into(),
             Op::Bind { var, offset } => return self.bind(kernel, var, offset, inst.args[0]),
@@ -388,6 +393,12 @@ pub fn answer(kernel: &Kernel, item: Item, query: Query) -> u64 {
         Query::GlobalOffset(d) => (geometry.offset, d),
         Query::Dimensions => return geometry.dimensions.into(),
         Query::DynamicBytes => return kernel.launch.surroundings.dynamic_local_bytes,
+        Query::HasClusters => return kernel.launch.surroundings.cluster.is_some().into(),
+        Query::ClusterSize(d) => (kernel.launch.surroundings.cluster.unwrap_or([1; 3]).map(u64::from), d),
+        Query::LocalWindow => {
+            let rank = kernel.launch.clusters().rank(item.group);
+            return Space::LOCAL_TAG << 56 | u64::from(rank) << Space::RANK_SHIFT;
+        }
         Query::Image(position, asked) => {
             let image = kernel.launch.surroundings.image(position as usize);
             return image.map_or(0, |image| image.answer(position as usize, asked));

@@ -64,6 +64,8 @@ pub struct Program {
     pub(crate) is_straight: bool,
     /// Whether anything makes the lanes of one group belong together.
     pub(crate) cooperates: bool,
+    /// Whether it uses the barrier of a cluster.
+    pub(crate) meets_in_clusters: bool,
     /// Whether it uses the heap, whose blocks depend on the order of all batches.
     pub(crate) allocates: bool,
     /// For each block, the nearest that all ways from it to the kernel's end go through.
@@ -125,6 +127,8 @@ pub enum Rule {
     Members(Warp),
     /// As many as the barrier was asked for, which the step before the meeting arrived at.
     Counted,
+    /// All of the cluster that have not ended, to an arrival at any place.
+    Cluster,
 }
 
 #[derive(Debug)]
@@ -162,6 +166,9 @@ pub enum Action {
     ActiveMask,
     Arrive {
         waits: bool,
+    },
+    ArriveInCluster {
+        releases: bool,
     },
     PrintfPacked,
     AssertionFailed,

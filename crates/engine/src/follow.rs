@@ -8,7 +8,7 @@
 
 use std::sync::Arc;
 
-use warptape_ir::{Dialect, SiteId};
+use warptape_ir::SiteId;
 use warptape_launch::Allocation;
 
 use crate::code::{Action, Program, Reg, Root, Step};
@@ -144,6 +144,17 @@ impl Run {
         self.plan.lookup(address)
     }
 
+    /// The object that an access with this token is judged against.
+    pub fn resolve(&self, token: ObjectId, address: u64) -> ObjectId {
+        self.plan.resolve(token, address)
+    }
+
+    /// The rank of the group that an object belongs to, if it is local memory of a cluster of several.
+    pub fn rank_of(&self, id: ObjectId) -> Option<u32> {
+        self.plan.rank_of(id)
+    }
+
+
     pub fn keeper(&self) -> Keeper {
         Keeper { journal: Journal::new(&self.plan), saved: Saved::default() }
     }
@@ -246,7 +257,10 @@ impl Run {
         let from_start = match home {
             Home::Shared { allocation, start } => &memory[allocation].bytes[start..],
             Home::Constant { start } => &self.plan.constants[start..],
-            Home::Local { start } => &self.lane_of(Item { group, index: 0 })?.0.local()[start..],
+            Home::Local { start } => {
+                let is_it = |batch: &&Batch| batch.with_peers().any(|batch| batch.has_group(group));
+                &self.batches_alive().find(is_it)?.local()[start..]
+            }
             Home::Private { .. } => return None,
         };
         from_start.get(..size as usize)
@@ -259,7 +273,7 @@ impl Run {
 
     fn lane_of(&self, Item { group, index }: Item) -> Option<(&Batch, usize)> {
         let batch =
-            self.batches_alive().find(|batch| group.wrapping_sub(batch.first_group) < batch.groups.into())?;
+            self.batches_alive().flat_map(Batch::with_peers).find(|batch| batch.has_group(group))?;
         Some((batch, ((group - batch.first_group) as u32 * self.plan.geometry.group_size() + index) as usize))
     }
 }
@@ -303,10 +317,7 @@ fn effect(plan: &Plan, batch: &Batch, has_met: bool) -> Option<Effect> {
 fn places(plan: &Plan, batch: &Batch, lane: usize, step: &Step) -> [Option<Place>; 2] {
     let get = |reg| batch.value(plan, reg, lane);
     let place = |address: u64, token: Reg, bytes, write| {
-        let object = match ObjectId(get(token) as u32) {
-            ObjectId::NOWHERE if plan.program.module.dialect == Dialect::Cuda => plan.lookup(address),
-            object => object,
-        };
+        let object = plan.resolve(ObjectId(get(token) as u32), address);
         Some(Place { object, offset: address.wrapping_sub(plan.object(object).address) as i64, bytes, write })
     };
     let ([base, index, token], more) = (step.args, &step.more);

@@ -2,7 +2,7 @@
 //!
 //! A [`Program`] is a kernel compiled to steps. A [`Run`] is one launch of it: a value that can be advanced
 //! on fuel, copied and resumed. Its unit of work is the *batch*, one group or a few small ones, with a
-//! lane for each work-item. A step is one vector loop over the active lanes, or no loop at all where the
+//! lane for each work-item; those of a cluster take turns. A step is one vector loop over the active lanes, or no loop at all where the
 //! values are the same in every lane or a linear function of the ids.
 //!
 //! There is one schedule: batches run in order, each to its end unless it waits for a later one. Several

@@ -13,7 +13,7 @@ use crate::trace::Trace;
 pub const MAX_PRINTED_BYTES: usize = 64 << 20;
 
 /// A work-item: the index of its group and its index in the group, first dimension fastest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Item {
     pub group: u64,
     pub index: u32,
@@ -48,6 +48,11 @@ pub enum EventKind {
     Asserted([Place; 2], u32),
     /// An access to the heap that lies in no block.
     Stray(Place, Vicinity),
+    /// An access to the local memory of another group, which may not have started, or may have ended.
+    TooEarly(Place),
+    TooLate(Place),
+    /// The work-item arrives at its cluster's barrier again before that has opened.
+    ArrivedTwice,
     /// A pointer is freed that is not the start of a block, or not any more.
     BadFree {
         was_freed: bool,
@@ -96,6 +101,7 @@ impl Event {
             EventKind::OutOfBounds(place) | EventKind::Misaligned(place, _) | EventKind::Forbidden(place) => {
                 (place.object.0, place.write.into())
             }
+            EventKind::TooEarly(place) | EventKind::TooLate(place) => (place.object.0, 0),
             EventKind::Diverged { elsewhere, .. } => (0, elsewhere.map_or(0, |site| u64::from(site.0) + 1)),
             EventKind::StoredUndefined(place, origin) => (place.object.0, origin & Origin::KEY),
             EventKind::Reported { code, key, .. } => (code, key),
@@ -104,7 +110,7 @@ impl Event {
             EventKind::BadFree { was_freed } => (was_freed.into(), 0),
             EventKind::Trap
             | EventKind::Unprintable(_)
-            | EventKind::NotMember(_)
+            | EventKind::ArrivedTwice | EventKind::NotMember(_)
             | EventKind::Skipped { .. } => (0, 0),
         };
         (self.site, std::mem::discriminant(&self.kind), code, key)

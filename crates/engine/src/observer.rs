@@ -11,7 +11,7 @@ use crate::plan::ObjectId;
 /// Memory that work-items share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Region {
-    /// That of the work-item's own group.
+    /// That of the work-item's own cluster, which without clusters is its group.
     Local,
     Allocation(usize),
 }
@@ -50,8 +50,15 @@ pub trait Observer: Send {
     fn arrive(&mut self, _item: Item, _gate: u32) {}
     /// The gate opens, and what `waiters` do next follows all arrivals since it last did.
     fn open(&mut self, _group: u64, _gate: u32, _waiters: &[Item]) {}
+    /// A work-item has arrived at its cluster's barrier.
+    fn arrive_in_cluster(&mut self, _item: Item, _releases: bool) {}
+    /// The barrier of this group's cluster opens.
+    fn open_cluster(&mut self, _group: u64) {}
+    /// A work-item has waited for that.
+    fn pass_cluster(&mut self, _item: Item) {}
     /// These bytes of an allocation have become a new block of the heap.
     fn renew(&mut self, _allocation: usize, _from: usize, _to: usize) {}
+    /// The groups of a cluster end together.
     fn end_group(&mut self, _group: u64) {}
     /// Work-items have come to an [`Op::Hook`](warptape_ir::Op::Hook). A break pauses the run just after it.
     fn hook(&mut self, _id: u32, _view: &mut View) -> ControlFlow<()> {

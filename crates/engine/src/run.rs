@@ -177,7 +177,7 @@ pub(crate) fn whereabouts<'b>(plan: &Plan, batches: impl Iterator<Item = &'b Bat
         sites.find(|&site| debug.sites[site].position.is_some()).unwrap_or(steps[step].site)
     };
     let mut all = Vec::new();
-    for batch in batches {
+    for batch in batches.flat_map(Batch::with_peers) {
         let mut add = |mask: &Mask, site, at_barrier| {
             let first = plan.item(batch.first_group, mask.lowest().unwrap_or(0));
             all.push(Waiting { site, first, count: mask.count(), at_barrier });
@@ -220,7 +220,7 @@ impl Queue {
             self.changes += machine.batch.changes - self.changes_before;
             self.changes_before = machine.batch.changes;
             match pause {
-                Pause::Ended => self.groups_done += u64::from(machine.batch.groups),
+                Pause::Ended => self.groups_done += u64::from(machine.batch.groups * plan.clusters.members()),
                 Pause::OutOfFuel if *fuel > 0 => {}
                 Pause::OutOfFuel => return Stop::OutOfFuel,
                 Pause::Asked => return Stop::Paused,

@@ -39,7 +39,7 @@ impl Use {
     pub fn atomic(scope: Scope) -> Self {
         match scope {
             Scope::Item | Scope::SubGroup => Self::WRITE,
-            Scope::Group => Self(Self::ATOMIC.0 | Self::NARROW.0),
+            Scope::Group | Scope::Cluster => Self(Self::ATOMIC.0 | Self::NARROW.0),
             Scope::Device | Scope::System => Self::ATOMIC,
         }
     }

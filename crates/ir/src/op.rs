@@ -22,6 +22,8 @@ pub enum Op {
     /// `I32 -> Ptr`: the address in local or private memory that has these low bits. It is for the dialect
     /// that holds addresses in integers, where flattening replaces it.
     Window(Space),
+    /// `I32 -> Ptr`: the same for the local memory of any group of the cluster.
+    ClusterWindow,
 
     /// `place -> element...`: 1 to 16 neighbouring elements of one type.
     ///
@@ -67,6 +69,13 @@ pub enum Op {
     NamedBarrier {
         waits: bool,
     },
+    /// `->`: arrives at the cluster's barrier, which opens once all its work-items have that have not ended.
+    /// If it does not release, it hands on only what a fence has released.
+    ClusterArrive {
+        releases: bool,
+    },
+    /// `->`: waits until the cluster's barrier has opened for the work-item's latest arrival, and acquires.
+    ClusterWait,
     /// `I32 members, operand... -> result`: waits until those of the sub-group that `members` has a bit for
     /// have ended, or have come to an operation of this kind at any place.
     Warp(Warp),
@@ -123,7 +132,7 @@ impl Op {
     pub fn waits(&self) -> bool {
         matches!(
             self,
-            Self::Barrier { .. } | Self::Collective { .. } | Self::NamedBarrier { .. } | Self::Warp(_)
+            Self::Barrier { .. } | Self::Collective { .. } | Self::NamedBarrier { .. } | Self::ClusterWait | Self::Warp(_)
         )
     }
 
@@ -152,6 +161,11 @@ pub enum Query {
     Dimensions,
     /// The size of the module's dynamic variable.
     DynamicBytes,
+    /// 1 if the launch has asked for clusters, and else 0; and the groups in each.
+    HasClusters,
+    ClusterSize(u8),
+    /// The address of the group's local memory whose low bits, but for its rank, are zero.
+    LocalWindow,
     /// About the kernel's parameter at this position.
     Image(u32, ImageTrait),
 }
@@ -216,6 +230,8 @@ pub enum Scope {
     Item,
     SubGroup,
     Group,
+    /// In a launch without clusters, the group.
+    Cluster,
     Device,
     System,
 }

@@ -121,7 +121,8 @@ impl Display for Op {
             Self::Flight(flight) => write!(f, "flight {flight:?}"),
             Self::NamedBarrier { waits } => f.write_str(if *waits { "barrier.named" } else { "arrive" }),
             Self::Warp(kind) => write!(f, "warp.{}", word(kind)),
-            Self::ActiveMask
+            Self::ClusterArrive { releases } => write!(f, "cluster_arrive{}", if *releases { "" } else { ".relaxed" }),
+            Self::ActiveMask | Self::ClusterWindow | Self::ClusterWait
             | Self::PrintfPacked
             | Self::AssertionFailed
             | Self::Allocate

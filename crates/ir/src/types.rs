@@ -77,6 +77,15 @@ impl Space {
     /// The top byte of the address of every private and of every local object, and of no other.
     pub const PRIVATE_TAG: u64 = 3;
     pub const LOCAL_TAG: u64 = 4;
+    /// In a cluster, a local address has the rank of its group from this bit on, as on NVIDIA's devices. There is
+    /// room for so many ranks.
+    pub const RANK_SHIFT: u32 = 24;
+    pub const RANKS: u32 = 128;
+
+    /// The number of ranks that comes nearest to a distance between local addresses.
+    pub fn ranks_apart(bytes: i64) -> i64 {
+        bytes.wrapping_add(1 << (Self::RANK_SHIFT - 1)) >> Self::RANK_SHIFT
+    }
 
     pub fn name(self) -> &'static str {
         match self {

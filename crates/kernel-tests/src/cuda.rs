@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use warptape_ir::{ParamKind, Space, ValidModule};
 use warptape_launch::{Arg, BufferAccess, BufferView, Freed, Surroundings, heap_bytes};
-use warptape_ptx::{GRID_WORKSPACE, GRID_WORKSPACE_BYTES, Ptx};
+use warptape_ptx::{ClusterRules, GRID_WORKSPACE, GRID_WORKSPACE_BYTES, Ptx};
 
 use crate::Result;
 use crate::script::{Argument, Script, Step};
@@ -54,6 +54,7 @@ fn compile(path: &Path, source: &str, options: &str, cache: &Path) -> Result<Str
 pub struct Program {
     /// By the names that launches use.
     pub kernels: BTreeMap<String, Arc<ValidModule>>,
+    pub clusters: BTreeMap<String, ClusterRules>,
     surroundings: Surroundings,
     workspace: BufferView,
 }
@@ -66,13 +67,14 @@ impl Program {
             false => compile(path, source, &script.options, cache)?,
         };
         let ptx = Ptx::parse("test.ptx", &text).map_err(|error| error.to_string())?;
-        let mut kernels = BTreeMap::new();
+        let (mut kernels, mut clusters) = (BTreeMap::new(), BTreeMap::new());
         for (_, step) in &script.steps {
             let Step::Launch { kernel, .. } = step else { continue };
             let info = ptx.kernels().iter().find(|info| info.name.split('<').next() == Some(kernel));
-            let symbol = &info.ok_or(format!("there is no kernel `{kernel}`"))?.symbol;
+            let info = info.ok_or(format!("there is no kernel `{kernel}`"))?;
+            clusters.insert(kernel.clone(), info.clusters);
             if !kernels.contains_key(kernel) {
-                let module = ptx.lower(symbol, &|path| fs::read_to_string(path).ok().map(Arc::from));
+                let module = ptx.lower(&info.symbol, &|path| fs::read_to_string(path).ok().map(Arc::from));
                 kernels.insert(kernel.clone(), Arc::new(module.map_err(|error| error.to_string())?));
             }
         }
@@ -115,7 +117,7 @@ impl Program {
         }
         let zeros = address_after(&script.allocations);
         allocate(script, vec![0; GRID_WORKSPACE_BYTES as usize]);
-        Ok(Self { kernels, surroundings, workspace: allocate(script, zeros.to_le_bytes().into()) })
+        Ok(Self { kernels, clusters, surroundings, workspace: allocate(script, zeros.to_le_bytes().into()) })
     }
 
     /// `freed` holds indices of buffers.

@@ -83,7 +83,7 @@ fn run(script: &Script, program: &Program, threads: usize) -> Result<Trace> {
                 trace.mismatch = trace.mismatch.or(problem.map(at_line));
             }
             Step::Free(buffer) => freed.push(*buffer),
-            &Step::Launch { ref kernel, ref arguments, geometry, shared, cooperative } => {
+            &Step::Launch { ref kernel, ref arguments, geometry, shared, cluster, cooperative } => {
                 let mut addresses = vec![None; trace.memory.len()];
                 let (module, kernel, surroundings) = match program {
                     Program::OpenCl(module) => (module, kernel, Default::default()),
@@ -95,11 +95,10 @@ fn run(script: &Script, program: &Program, threads: usize) -> Result<Trace> {
                             addresses[index] = Some(cuda::address_after(&script.allocations[..index]));
                         }
                         let module = &program.kernels[kernel];
-                        (
-                            module,
-                            &module.kernels[0].name,
-                            program.surroundings(script, shared, cooperative, &freed),
-                        )
+                        let grid = geometry.groups().map(|blocks| blocks as u32);
+                        let cluster = program.clusters[kernel].apply(grid, cluster).map_err(at_line)?;
+                        let surroundings = program.surroundings(script, shared, cooperative, &freed);
+                        (module, &module.kernels[0].name, warptape_launch::Surroundings { cluster, ..surroundings })
                     }
                 };
                 let args = bind_all(script, &trace, module, kernel, arguments, &freed).map_err(at_line)?;

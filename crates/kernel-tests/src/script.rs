@@ -49,6 +49,7 @@ pub enum Step {
         geometry: Geometry,
         /// The bytes of dynamic shared memory.
         shared: u64,
+        cluster: Option<[u32; 3]>,
         cooperative: bool,
     },
     /// An index into [`Script::buffers`].
@@ -280,7 +281,7 @@ impl Script {
         Ok((Buffer { bytes: start..end, ..whole }, from))
     }
 
-    /// `KERNEL(ARGUMENTS) global=X,Y local=X,Y offset=X,Y shared=BYTES cooperative`
+    /// `KERNEL(ARGUMENTS) global=X,Y local=X,Y offset=X,Y shared=BYTES cluster=X,Y cooperative`
     fn launch(&self, tokens: &mut Tokens) -> Result<Step> {
         let kernel = tokens.take().to_owned();
         tokens.expect("(")?;
@@ -300,7 +301,9 @@ impl Script {
         };
         geometry.check().map_err(|error| error.to_string())?;
         let shared = padded(&self.sizes(tokens, "shared")?, 0)[0];
-        Ok(Step::Launch { kernel, arguments, geometry, shared, cooperative: tokens.eat("cooperative") })
+        let cluster = Some(self.sizes(tokens, "cluster")?).filter(|sizes| !sizes.is_empty());
+        let cluster = cluster.map(|sizes| padded(&sizes, 1).map(|size| size as u32));
+        Ok(Step::Launch { kernel, arguments, geometry, shared, cluster, cooperative: tokens.eat("cooperative") })
     }
 
     fn argument(&self, tokens: &mut Tokens) -> Result<Argument> {

@@ -96,6 +96,6 @@ impl Geometry {
     }
 }
 
-fn unflatten(index: u64, [x, y, _]: [u64; 3]) -> [u64; 3] {
+pub(crate) fn unflatten(index: u64, [x, y, _]: [u64; 3]) -> [u64; 3] {
     [index % x, index / x % y, index / x / y]
 }

@@ -1,6 +1,7 @@
 //! All that one launch needs. A live call and a tape both become a [`LaunchState`], and the emulator
 //! takes nothing else.
 
+mod clusters;
 mod definedness;
 mod geometry;
 mod image;
@@ -10,6 +11,7 @@ mod touched;
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;
 
+pub use clusters::{Clusters, MAX_CLUSTER_SIZE};
 pub use definedness::Definedness;
 pub use geometry::{Geometry, InvalidGeometry};
 pub use image::{Image, PixelFormat, sampler_bytes};
@@ -65,6 +67,13 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// As if it had none where they do not fit the grid; the engine refuses such a launch.
+    pub fn clusters(&self) -> Clusters {
+        let groups = self.geometry.groups();
+        let given = self.surroundings.cluster.and_then(|size| Clusters::new(groups, size).ok());
+        given.unwrap_or(Clusters::none(groups))
+    }
+
     /// Gives each buffer the host's name for it. `name` is given the argument's position too.
     pub fn name_buffers(&mut self, name: impl Fn(usize, &BufferView) -> Option<String>) {
         for (index, arg) in self.args.iter_mut().enumerate() {

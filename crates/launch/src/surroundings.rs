@@ -6,6 +6,8 @@ use crate::{BufferView, Image};
 pub struct Surroundings {
     /// The size of the module's dynamic local variable.
     pub dynamic_local_bytes: u64,
+    /// The groups in a cluster along each dimension, if the launch or its kernel asks for clusters.
+    pub cluster: Option<[u32; 3]>,
     /// The memory of the module's variables, by their symbols.
     pub variables: Vec<(String, BufferView)>,
     /// Whole allocations that no argument names, for their numbers and names.

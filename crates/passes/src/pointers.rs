@@ -191,13 +191,19 @@ impl Splitter<'_> {
         let (&[from], &[result]) = (&original.args[..], &original.results[..]) else { return false };
         let is_cast = original.op == Op::Pure(Bitcast) && self.editor.type_of(result) == Type::Ptr;
         let (op, args): (_, Values) = match (&original.op, self.splits[from]) {
-            (Op::Window(space), None) => {
-                let tag = if *space == Space::Local { Space::LOCAL_TAG } else { Space::PRIVATE_TAG };
-                let (low, high) =
-                    (self.pure(ZeroExtend, &[from], Type::I64), self.editor.constant(Type::I64, tag << 56));
+            (Op::Window(_) | Op::ClusterWindow, None) => {
+                let low = self.pure(ZeroExtend, &[from], Type::I64);
+                let high = match original.op {
+                    // A matrix descriptor has no room for the rank, and still means the group's own memory.
+                    Op::Window(Space::Local) => {
+                        self.editor.emit(&mut self.out, self.site, Op::Query(Query::LocalWindow), &[], Type::I64)
+                    }
+                    Op::ClusterWindow => self.editor.constant(Type::I64, Space::LOCAL_TAG << 56),
+                    _ => self.editor.constant(Type::I64, Space::PRIVATE_TAG << 56),
+                };
                 (Bitcast, [self.pure(Or, &[low, high], Type::I64)].into_iter().collect())
             }
-            (Op::Window(_), Some(split)) => (PtrAdd, self.joined(split)),
+            (Op::Window(_) | Op::ClusterWindow, Some(split)) => (PtrAdd, self.joined(split)),
             (_, Some(split)) if is_cast && self.kinds[from] != Kind::Low => (PtrAdd, self.joined(split)),
             _ => return false,
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warptape_ir::{Kernel, ParamKind, Space};
-use warptape_launch::Arg;
+use warptape_launch::{Arg, Clusters};
 
 use crate::Error;
 use crate::names::{demangle, variable_name};
@@ -31,7 +31,43 @@ pub struct KernelInfo {
     pub max_threads: Option<[u32; 3]>,
     /// `.reqntid`
     pub required_threads: Option<[u32; 3]>,
+    pub clusters: ClusterRules,
     alignments: Vec<u32>,
+}
+
+/// What a kernel asks of its launches' clusters.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ClusterRules {
+    /// `.reqnctapercluster`
+    pub required: Option<[u32; 3]>,
+    /// `.maxclusterrank`, the most blocks in one.
+    pub most: Option<u32>,
+    /// `.explicitcluster`: it cannot be launched without.
+    pub is_explicit: bool,
+    /// `.blocksareclusters`: a launch's grid counts clusters. That is not emulated.
+    pub counts_clusters: bool,
+}
+
+impl ClusterRules {
+    /// The clusters of a launch that asks for `given`, or what is wrong, which completes "a launch with ...".
+    pub fn apply(&self, grid: [u32; 3], given: Option<[u32; 3]>) -> Result<Option<[u32; 3]>, String> {
+        if self.counts_clusters {
+            return Err("a grid that counts clusters (`.blocksareclusters`)".into());
+        }
+        let Some(size) = given.or(self.required) else {
+            return if self.is_explicit { Err("no clusters, which its kernel needs".into()) } else { Ok(None) };
+        };
+        let members = Clusters::new(grid.map(u64::from), size)?.members();
+        match (self.required, self.most) {
+            (Some(required @ [x, y, z]), _) if required != size => {
+                Err(format!("other clusters than its kernel's, which have ({x}, {y}, {z}) blocks"))
+            }
+            (_, Some(most)) if members > most => {
+                Err(format!("clusters of {members} blocks, where its kernel takes at most {most}"))
+            }
+            _ => Ok(Some(size)),
+        }
+    }
 }
 
 /// A parameter's bytes within the packed block of all.
@@ -64,8 +100,9 @@ impl KernelInfo {
             params,
             param_bytes,
             static_shared_bytes: shared_bytes(unit, routine),
-            max_threads: routine.max_threads,
-            required_threads: routine.required_threads,
+            max_threads: routine.tuning.max_threads,
+            required_threads: routine.tuning.required_threads,
+            clusters: routine.tuning.clusters,
             alignments: routine.signature.params.iter().map(|param| param.align).collect(),
         })
     }

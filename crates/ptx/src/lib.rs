@@ -18,7 +18,7 @@ pub mod texture;
 use std::sync::{Arc, OnceLock};
 
 pub use call::Call;
-pub use info::{KernelInfo, ParamInfo, VariableInfo, WrongSize};
+pub use info::{ClusterRules, KernelInfo, ParamInfo, VariableInfo, WrongSize};
 pub use names::demangle;
 use syntax::{At, Symbol, Unit};
 use warptape_ir::ValidModule;

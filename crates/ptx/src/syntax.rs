@@ -35,7 +35,7 @@ impl StateSpace {
             "reg" => Self::Reg,
             "param" | "param::entry" | "param::func" => Self::Param,
             "local" => Self::Local,
-            "shared" | "shared::cta" => Self::Shared,
+            "shared" | "shared::cta" | "shared::cluster" => Self::Shared,
             "global" => Self::Global,
             "const" => Self::Const,
             _ => return None,
@@ -164,8 +164,7 @@ pub struct Routine {
     pub at: At,
     pub is_kernel: bool,
     pub signature: Signature,
-    pub max_threads: Option<[u32; 3]>,
-    pub required_threads: Option<[u32; 3]>,
+    pub tuning: Tuning,
     /// Where its `{` is.
     pub body: Option<Cursor>,
     /// The bytes of the shared variables that it declares.
@@ -173,6 +172,14 @@ pub struct Routine {
     /// What it names of the module.
     pub mentions: Vec<Symbol>,
     pub is_address_taken: bool,
+}
+
+/// What the directives before a kernel's body ask of its launches.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tuning {
+    pub max_threads: Option<[u32; 3]>,
+    pub required_threads: Option<[u32; 3]>,
+    pub clusters: crate::ClusterRules,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -9,10 +9,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use warptape_engine::{Item, ObjectId, Observer, Region, Touch};
 use warptape_ir::{Flight, Function, Inst, Op, Order, SUB_GROUP_SIZE, Scope, SiteId, Spaces, Warp};
+use warptape_launch::Clusters;
 
 use super::clock::Clock;
 use super::flights::{Flights, Pending};
-use super::order::{LEVELS, Ordering, View, distance, holder, releases};
+use super::order::{LEVELS, Ordering, View, distance, holder, of_cluster, releases};
 
 /// Global memory is watched in pages, and at most this many in one run: 4 MiB, which takes 100 to 400 MiB.
 const PAGE: usize = 4096;
@@ -102,27 +103,28 @@ impl Race {
     }
 }
 
+/// Without clusters, a group.
 #[derive(Default)]
-struct Group {
+struct Cluster {
     local: Vec<Word>,
     hints: Hints,
     flights: Flights,
 }
 
-/// What a group has done that may have been meant to order its accesses.
+/// What a cluster has done that may have been meant to order its accesses.
 #[derive(Default)]
 struct Hints {
     /// For local and for global memory, the last barrier that was not over it, and its time: by the number of
     /// the sub-group, or none for the group's.
     passed: FxHashMap<(usize, Option<u32>), (u64, SiteId)>,
     /// The work-items that have used the result of an atomic.
-    lookers: FxHashSet<u32>,
+    lookers: FxHashSet<Item>,
 }
 
 impl Hints {
     /// A barrier that `item` and the maker of `earlier` have both passed since, without effect.
-    fn barrier_after(&self, earlier: &Record, item: Item, space: usize) -> Option<SiteId> {
-        let parties = match distance(earlier.item, item) {
+    fn barrier_after(&self, clusters: &Clusters, earlier: &Record, item: Item, space: usize) -> Option<SiteId> {
+        let parties = match distance(clusters, earlier.item, item) {
             Scope::SubGroup => &[None, Some(item.index / SUB_GROUP_SIZE)][..],
             Scope::Group => &[None],
             _ => &[],
@@ -136,7 +138,7 @@ impl Hints {
             // One work-item may wait for its whole group.
             return !self.lookers.is_empty();
         }
-        self.lookers.contains(&earlier.index) && self.lookers.contains(&later.index)
+        self.lookers.contains(&earlier) && self.lookers.contains(&later)
     }
 }
 
@@ -147,7 +149,8 @@ pub struct Detector {
     pages: FxHashMap<Page, Vec<Word>>,
     /// Whether some pages have to wait for another run.
     pub overflowed: bool,
-    groups: FxHashMap<u64, Group>,
+    layout: Clusters,
+    clusters: FxHashMap<u64, Cluster>,
     /// For local and for global memory, if any of it is suspected.
     orderings: [Option<Ordering>; 2],
     levels: Vec<usize>,
@@ -165,7 +168,7 @@ pub fn has_flights(function: &Function) -> bool {
 }
 
 impl Detector {
-    pub fn new(function: &Function, suspects: BTreeSet<Region>) -> Self {
+    pub fn new(function: &Function, layout: Clusters, suspects: BTreeSet<Region>) -> Self {
         let insts = || function.blocks.values().flat_map(|block| &block.insts);
         let sites = |is_one: fn(&&Inst) -> bool| insts().filter(is_one).map(|inst| inst.site).collect();
         let synchronising: Vec<_> = insts()
@@ -175,21 +178,22 @@ impl Detector {
                 _ => None,
             })
             .collect();
-        let is_named =
-            |level: &usize| synchronising.iter().any(|op| op.1.min(Scope::Device) == LEVELS[*level]);
+        let reach = |scope: Scope| if scope == Scope::Cluster { of_cluster(&layout) } else { scope.min(Scope::Device) };
+        let is_named = |level: &usize| synchronising.iter().any(|op| reach(op.1) == LEVELS[*level]);
         let any_release = synchronising.iter().any(|op| releases(op.0));
         let levels: Vec<_> = (0..LEVELS.len()).filter(|level| any_release && is_named(level)).collect();
         let is_gate = |inst: &Inst| match inst.op {
             Op::Warp(Warp::Meet) => function.constant(inst.args[0]) != Some(u32::MAX.into()),
-            _ => matches!(inst.op, Op::NamedBarrier { .. }),
+            _ => matches!(inst.op, Op::NamedBarrier { .. } | Op::ClusterWait),
         };
-        let (examined, pages, groups, races, positions) = Default::default();
+        let (examined, pages, clusters, races, positions) = Default::default();
         let mut detector = Self {
             suspects,
             examined,
             pages,
             overflowed: false,
-            groups,
+            layout,
+            clusters,
             orderings: [None, None],
             is_simple: levels.is_empty() && !insts().any(is_gate),
             levels,
@@ -204,16 +208,20 @@ impl Detector {
 
     fn start_ordering(&mut self) {
         let suspected = [self.suspects.contains(&Region::Local), self.suspects.last() > Some(&Region::Local)];
-        self.orderings = suspected.map(|suspected| suspected.then(|| Ordering::new(self.levels.clone())));
+        self.orderings = suspected.map(|suspected| suspected.then(|| Ordering::new(self.levels.clone(), self.layout)));
     }
 
     /// Gets ready to examine, in another run, the pages for which there was no room.
     pub fn turn_page(&mut self) {
         self.examined.extend(self.pages.drain().map(|(page, _)| page));
         self.suspects.remove(&Region::Local);
-        self.groups.clear();
+        self.clusters.clear();
         self.overflowed = false;
         self.start_ordering();
+    }
+
+    fn cluster(&mut self, group: u64) -> &mut Cluster {
+        self.clusters.entry(self.layout.of(group)).or_default()
     }
 
     pub fn examined_bytes(&self) -> usize {
@@ -233,16 +241,16 @@ impl Detector {
     fn check(&mut self, touch: &Touch) {
         let (space, end) = (usize::from(touch.region != Region::Local), touch.offset + touch.old.len());
         let Some(ordering) = &self.orderings[space] else { return };
-        let (view, group) = (ordering.view(touch.item), self.groups.entry(touch.item.group).or_default());
-        // All that can reach local memory are in one group.
-        let widest = if space == 0 { Scope::Group } else { Scope::Device };
+        let (view, cluster) = (ordering.view(touch.item), self.clusters.entry(self.layout.of(touch.item.group)).or_default());
+        // All that can reach local memory are in one cluster.
+        let widest = if space == 0 { of_cluster(&self.layout) } else { Scope::Device };
         let atomic = touch.atomic.map(|atomic| atomic.scope.min(widest));
         let mut counted = SmallVec::<[usize; 4]>::new();
         for index in touch.offset / 4..end.div_ceil(4) {
             let word = match touch.region {
                 Region::Local => {
-                    group.local.resize_with(group.local.len().max(index + 1), Word::new);
-                    &mut group.local[index]
+                    cluster.local.resize_with(cluster.local.len().max(index + 1), Word::new);
+                    &mut cluster.local[index]
                 }
                 Region::Allocation(allocation) => match self.pages.get_mut(&(allocation, index * 4 / PAGE)) {
                     Some(page) => &mut page[index % (PAGE / 4)],
@@ -262,7 +270,7 @@ impl Detector {
                 record.value[at % 4] = touch.new.map_or(0, |new| new[at - touch.offset]);
             }
             let mut found = SmallVec::<[(Manner, Record, bool, bool); 2]>::new();
-            let flying = if space == 0 { group.flights.on(index) } else { &[] };
+            let flying = if space == 0 { cluster.flights.on(index) } else { &[] };
             for pending in flying.iter().filter(|pending| conflict(&pending.manner, &manner, widest)) {
                 let is_same = pending.manner.write
                     && manner.write
@@ -296,9 +304,9 @@ impl Detector {
                         offset: touch.offset,
                         bytes: touch.old.len(),
                         same_value,
-                        barrier: group.hints.barrier_after(&earlier, touch.item, space),
+                        barrier: cluster.hints.barrier_after(&self.layout, &earlier, touch.item, space),
                         is_in_flight,
-                        has_looked: group.hints.has_looked(earlier.item, touch.item),
+                        has_looked: cluster.hints.has_looked(earlier.item, touch.item),
                         count: 0,
                     });
                 }
@@ -309,7 +317,7 @@ impl Detector {
             }
             remember(word, manner, record, &view, self.is_simple);
             if space == 0 {
-                group.flights.note(index, manner, record);
+                cluster.flights.note(index, manner, record);
             }
         }
     }
@@ -330,7 +338,7 @@ fn racing<'r>(
 ) -> Option<(&'r Record, bool)> {
     let (shared, safe_within) = (theirs.bytes & mine.bytes, theirs.atomic.min(mine.atomic));
     let races = |earlier: &&Record| {
-        Some(distance(earlier.item, record.item)) > safe_within && !view.follows(earlier.item, earlier.time)
+        Some(distance(view.clusters, earlier.item, record.item)) > safe_within && !view.follows(earlier.item, earlier.time)
     };
     let mut racing =
         records.iter().rev().take_while(|earlier| earlier.time >= settled).filter(races).peekable();
@@ -366,7 +374,7 @@ fn remember(word: &mut Word, manner: Manner, record: Record, view: &View, two_su
     }
     match records.as_mut_slice() {
         [first, second] if two_suffice => {
-            if distance(first.item, record.item) > distance(first.item, second.item) {
+            if distance(view.clusters, first.item, record.item) > distance(view.clusters, first.item, second.item) {
                 *second = record;
             }
         }
@@ -394,7 +402,7 @@ impl Observer for Detector {
             self.check(touch);
         }
         if self.looks.contains(&touch.site) {
-            self.groups.entry(touch.item.group).or_default().hints.lookers.insert(touch.item.index);
+            self.cluster(touch.item.group).hints.lookers.insert(touch.item);
         }
         self.orderings.iter_mut().flatten().for_each(|ordering| ordering.write(touch, atomic, is_watched));
     }
@@ -409,11 +417,11 @@ impl Observer for Detector {
 
     fn flight(&mut self, item: Item, flight: Flight, operand: u64, site: SiteId) {
         let Some(ordering) = &self.orderings[0] else { return };
-        let (view, group) = (ordering.view(item), self.groups.entry(item.group).or_default());
-        for (word, Pending { manner, record, .. }) in group.flights.follow(item.index, flight, operand, site)
+        let (view, cluster) = (ordering.view(item), self.clusters.entry(self.layout.of(item.group)).or_default());
+        for (word, Pending { manner, record, .. }) in cluster.flights.follow(item, flight, operand, site)
         {
             remember(
-                &mut group.local[word],
+                &mut cluster.local[word],
                 manner,
                 Record { time: ordering.now, ..record },
                 &view,
@@ -429,7 +437,7 @@ impl Observer for Detector {
             if !covers && self.barriers.contains(&site) {
                 ordering.now += 1;
                 let party = (among == Scope::SubGroup).then_some(first.index / SUB_GROUP_SIZE);
-                let hints = &mut self.groups.entry(first.group).or_default().hints;
+                let hints = &mut self.clusters.entry(self.layout.of(first.group)).or_default().hints;
                 hints.passed.insert((space, party), (ordering.now, site));
             }
         }
@@ -443,6 +451,18 @@ impl Observer for Detector {
         self.orderings.iter_mut().flatten().for_each(|ordering| ordering.open(group, gate, waiters));
     }
 
+    fn arrive_in_cluster(&mut self, item: Item, releases: bool) {
+        self.orderings.iter_mut().flatten().for_each(|ordering| ordering.arrive_in_cluster(item, releases));
+    }
+
+    fn open_cluster(&mut self, group: u64) {
+        self.orderings.iter_mut().flatten().for_each(|ordering| ordering.open_cluster(group));
+    }
+
+    fn pass_cluster(&mut self, item: Item) {
+        self.orderings.iter_mut().flatten().for_each(|ordering| ordering.pass_cluster(item));
+    }
+
     fn renew(&mut self, allocation: usize, from: usize, to: usize) {
         for index in from / 4..to.div_ceil(4) {
             if let Some(page) = self.pages.get_mut(&(allocation, index * 4 / PAGE)) {
@@ -452,7 +472,7 @@ impl Observer for Detector {
     }
 
     fn end_group(&mut self, group: u64) {
-        self.groups.remove(&group);
+        self.clusters.remove(&self.layout.of(group));
         self.orderings.iter_mut().flatten().for_each(|ordering| ordering.end_group(group));
     }
 }

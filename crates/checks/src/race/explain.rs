@@ -23,7 +23,8 @@ fn in_background(scene: &Scene, manner: Manner) -> Option<(&'static str, &'stati
     Some(match opcode {
         _ if manner.atomic.is_some() => return None,
         _ if opcode.starts_with("wgmma") => ("a wgmma", "wgmma.wait_group"),
-        _ if !opcode.starts_with("cp.async") => return None,
+        _ if opcode.starts_with("st.async") => ("an asynchronous store", "mbarrier wait"),
+        _ if !opcode.starts_with("cp.") => return None,
         _ if opcode.contains("mbarrier") => (copy, "mbarrier wait"),
         _ if opcode.contains("bulk") => (copy, "cp.async.bulk.wait_group"),
         _ => (copy, "cp.async.wait_group"),
@@ -34,6 +35,10 @@ fn label(scene: &Scene, (manner, item): (Manner, Item)) -> String {
     let who =
         if is_copy(scene, manner) { format!("the copy of {}", scene.group(item)) } else { scene.who(item) };
     format!("{} by {who}", participle(manner))
+}
+
+fn distance(scene: &Scene, race: &Race) -> Scope {
+    order::distance(&scene.launch.clusters(), race.earlier.1, race.later.1)
 }
 
 fn flag(race: &Race) -> &'static str {
@@ -48,7 +53,7 @@ struct Remedies {
 }
 
 fn remedies(scene: &Scene, race: &Race) -> Remedies {
-    let (flag, distance) = (flag(race), order::distance(race.earlier.1, race.later.1));
+    let (flag, distance) = (flag(race), distance(scene, race));
     let (barrier, fence, scope) = match (scene.is_cuda(), distance) {
         (false, _) => {
             let scope =
@@ -60,6 +65,7 @@ fn remedies(scene: &Scene, race: &Race) -> Remedies {
             };
         }
         (true, Scope::Device) => ("grid.sync()", "__threadfence()", "device scope"),
+        (true, Scope::Cluster) => ("cluster.sync()", "fence.acq_rel.cluster", "cluster scope"),
         (true, Scope::Group) => ("__syncthreads()", "__threadfence_block()", "block scope"),
         (true, _) => ("__syncwarp() or __syncthreads()", "__threadfence_block()", "block scope"),
     };
@@ -106,14 +112,16 @@ pub fn finding(scene: &Scene, race: &Race, count: u64, is_contended: bool) -> Fi
     if other.name != named.name {
         finding.notes.push(format!("{} and {} are the same memory", other.title(), named.title()));
     }
-    let distance = order::distance(first, second);
+    let distance = distance(scene, race);
     let group = scene.group(first);
     finding.notes.extend(match distance {
         Scope::Device => Some(format!("the two are in {group} and {}", scene.group(second))),
+        Scope::Cluster => Some(format!("the two are in {group} and {}, of one cluster", scene.group(second))),
         _ if race.is_in_flight || is_copy(scene, earlier) || is_copy(scene, later) => None,
         Scope::Group => Some(format!("the two are in different {sub_group}s of {group}")),
         _ => Some(format!("the two are in one {sub_group} of {group}, which need not run in lockstep")),
     });
+    scene.add_owner(&mut finding, later.object, second);
     if race.same_value {
         finding.severity = Severity::Note;
         finding.key += " same";
@@ -134,7 +142,7 @@ pub fn finding(scene: &Scene, race: &Race, count: u64, is_contended: bool) -> Fi
 
 /// What would order the two.
 fn help(scene: &Scene, race: &Race, is_contended: bool, related: &mut Vec<Related>) -> String {
-    let (flag, distance) = (flag(race), order::distance(race.earlier.1, race.later.1));
+    let (flag, distance) = (flag(race), distance(scene, race));
     let (earlier, later) = (race.earlier.0, race.later.0);
     let (Remedies { barrier, scope, .. }, Terms { item, group, .. }) = (remedies(scene, race), scene.terms());
     if distance != Scope::Device && is_copy(scene, earlier) {

@@ -1,9 +1,10 @@
-//! A group's asynchronous accesses to local memory that nobody has waited for yet; see [`Flight`].
+//! A cluster's asynchronous accesses to local memory that nobody has waited for yet; see [`Flight`].
 
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use warptape_engine::Item;
 use warptape_ir::{Flight, Queue, SiteId};
 
 use super::detector::{Manner, Record};
@@ -39,9 +40,9 @@ pub struct Flights {
     /// Those that are under way.
     batches: FxHashMap<u64, Batch>,
     next: u64,
-    backlogs: FxHashMap<(u32, Queue), Backlog>,
+    backlogs: FxHashMap<(Item, Queue), Backlog>,
     /// By work-item: the site whose accesses are asynchronous, and the batch that they join.
-    issuing: FxHashMap<u32, (SiteId, u64)>,
+    issuing: FxHashMap<Item, (SiteId, u64)>,
     /// The batches that each signal ends.
     tied: FxHashMap<u64, Vec<u64>>,
 }
@@ -53,7 +54,7 @@ impl Flights {
 
     /// Keeps an access, if it is asynchronous.
     pub fn note(&mut self, word: usize, manner: Manner, record: Record) {
-        let issuing = self.issuing.get(&record.item.index);
+        let issuing = self.issuing.get(&record.item);
         let Some(&(_, batch)) = issuing.filter(|it| it.0 == manner.site && manner.atomic.is_none()) else {
             return;
         };
@@ -69,7 +70,7 @@ impl Flights {
     }
 
     /// Gives the accesses that `item` has now waited for, with their words. They count as made by it, now.
-    pub fn follow(&mut self, item: u32, flight: Flight, operand: u64, site: SiteId) -> Vec<(usize, Pending)> {
+    pub fn follow(&mut self, item: Item, flight: Flight, operand: u64, site: SiteId) -> Vec<(usize, Pending)> {
         self.next += 1;
         let (fresh, mut landed) = (self.next, Vec::new());
         match flight {

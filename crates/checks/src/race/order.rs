@@ -8,18 +8,18 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warptape_engine::{Item, Region, Touch};
 use warptape_ir::{Atomic, AtomicOp, Order, SUB_GROUP_SIZE, Scope};
-use warptape_launch::MAX_GROUP_SIZE;
+use warptape_launch::{Clusters, MAX_GROUP_SIZE};
 
 use super::clock::Clock;
 
 /// The scopes within which something can be handed on, from the narrowest.
-pub const LEVELS: [Scope; 3] = [Scope::SubGroup, Scope::Group, Scope::Device];
+pub const LEVELS: [Scope; 4] = [Scope::SubGroup, Scope::Group, Scope::Cluster, Scope::Device];
 const SUB_GROUPS: u32 = MAX_GROUP_SIZE / SUB_GROUP_SIZE;
 
 /// The narrowest scope that holds both work-items.
-pub fn distance(a: Item, b: Item) -> Scope {
+pub fn distance(clusters: &Clusters, a: Item, b: Item) -> Scope {
     if a.group != b.group {
-        Scope::Device
+        if clusters.of(a.group) == clusters.of(b.group) { Scope::Cluster } else { Scope::Device }
     } else if a.index / SUB_GROUP_SIZE != b.index / SUB_GROUP_SIZE {
         Scope::Group
     } else if a.index != b.index {
@@ -27,6 +27,11 @@ pub fn distance(a: Item, b: Item) -> Scope {
     } else {
         Scope::Item
     }
+}
+
+/// The narrowest scope that holds a whole cluster.
+pub fn of_cluster(clusters: &Clusters) -> Scope {
+    if clusters.members() > 1 { Scope::Cluster } else { Scope::Group }
 }
 
 pub fn releases(order: Order) -> bool {
@@ -56,8 +61,8 @@ struct Party {
     known: Clock,
     /// By level: what its fences have readied for an atomic to release, and what its atomics have read for a
     /// fence to acquire.
-    fenced: [Clock; 3],
-    seen: [Clock; 3],
+    fenced: [Clock; LEVELS.len()],
+    seen: [Clock; LEVELS.len()],
 }
 
 /// The keys of cells lie between those of one group's parties and those of the next.
@@ -79,9 +84,17 @@ struct Cell {
 struct Group {
     /// By seat, as far as any has been needed.
     parties: Vec<Party>,
-    cells: FxHashMap<usize, Cell>,
     /// What is ordered before the arrivals at each gate that has not opened.
     gates: FxHashMap<u32, Clock>,
+}
+
+/// What the groups of a cluster share.
+#[derive(Default)]
+struct Cluster {
+    cells: FxHashMap<usize, Cell>,
+    /// What has been released to its barrier since that last opened, and before that.
+    arrived: Clock,
+    opened: Clock,
 }
 
 pub struct Ordering {
@@ -90,6 +103,8 @@ pub struct Ordering {
     /// The levels that the kernel names, if it ever releases.
     levels: Vec<usize>,
     groups: FxHashMap<u64, Group>,
+    layout: Clusters,
+    clusters: FxHashMap<u64, Cluster>,
     cells: FxHashMap<(usize, usize), Cell>,
     keyed_cells: u64,
 }
@@ -98,6 +113,7 @@ pub struct Ordering {
 pub struct View<'a> {
     item: Item,
     parties: [Option<&'a Party>; 3],
+    pub clusters: &'a Clusters,
 }
 
 /// The key of the widest party through which a clock holds an access of `item`, if it does.
@@ -119,24 +135,37 @@ impl View<'_> {
 
     pub fn follows(&self, other: Item, time: u64) -> bool {
         let met = |position: usize| self.parties[position].is_some_and(|party| time < party.met);
-        let by_barrier = match distance(self.item, other) {
+        let by_barrier = match distance(self.clusters, self.item, other) {
             Scope::Item => true,
             Scope::SubGroup => met(1) || met(2),
             Scope::Group => met(2),
-            Scope::Device | Scope::System => false,
+            Scope::Cluster | Scope::Device | Scope::System => false,
         };
         by_barrier || self.parties.iter().flatten().any(|party| holder(&party.known, other, time).is_some())
     }
 }
 
 impl Ordering {
-    pub fn new(levels: Vec<usize>) -> Self {
-        Self { now: 0, levels, groups: FxHashMap::default(), cells: FxHashMap::default(), keyed_cells: 0 }
+    pub fn new(levels: Vec<usize>, layout: Clusters) -> Self {
+        let (groups, clusters, cells) = Default::default();
+        Self { now: 0, levels, groups, layout, clusters, cells, keyed_cells: 0 }
     }
 
     pub fn view(&self, item: Item) -> View<'_> {
         let group = self.groups.get(&item.group);
-        View { item, parties: seats(item).map(|seat| group?.parties.get(seat)) }
+        View { item, parties: seats(item).map(|seat| group?.parties.get(seat)), clusters: &self.layout }
+    }
+
+    fn cluster(&mut self, group: u64) -> &mut Cluster {
+        self.clusters.entry(self.layout.of(group)).or_default()
+    }
+
+    /// The key of those around `item` at a level.
+    fn audience(&self, item: Item, level: usize) -> u64 {
+        match LEVELS[level] {
+            Scope::Cluster => self.layout.of(item.group),
+            _ => keys(item).get(level + 1).copied().unwrap_or(0),
+        }
     }
 
     fn party(&mut self, item: Item, position: usize) -> &mut Party {
@@ -169,7 +198,7 @@ impl Ordering {
         past
     }
 
-    fn levels_within(&self, scope: Scope) -> SmallVec<[usize; 3]> {
+    fn levels_within(&self, scope: Scope) -> SmallVec<[usize; LEVELS.len()]> {
         self.levels.iter().copied().filter(|&level| LEVELS[level] <= scope).collect()
     }
 
@@ -195,7 +224,7 @@ impl Ordering {
         // A failed compare-and-exchange is taken to acquire as one that succeeds does.
         for level in self.levels_within(atomic.scope) {
             let Some(cell) = self.cell(touch, touch.offset) else { return };
-            let Some(released) = cell.released.get(&(level, audience(touch.item, level))).cloned() else {
+            let Some(released) = cell.released.get(&(level, self.audience(touch.item, level))).cloned() else {
                 continue;
             };
             let party = self.party(touch.item, 0);
@@ -224,8 +253,8 @@ impl Ordering {
                 continue;
             }
             let own = is_watched.then(|| self.stamp(touch));
-            let clock =
-                self.cell_mut(touch).released.entry((level, audience(touch.item, level))).or_default();
+            let audience = self.audience(touch.item, level);
+            let clock = self.cell_mut(touch).released.entry((level, audience)).or_default();
             clock.join(&handed);
             own.into_iter().for_each(|(key, time)| clock.raise(key, time));
         }
@@ -242,7 +271,7 @@ impl Ordering {
 
     fn cell(&self, touch: &Touch, offset: usize) -> Option<&Cell> {
         match touch.region {
-            Region::Local => self.groups.get(&touch.item.group)?.cells.get(&offset),
+            Region::Local => self.clusters.get(&self.layout.of(touch.item.group))?.cells.get(&offset),
             Region::Allocation(allocation) => self.cells.get(&(allocation, offset)),
         }
     }
@@ -250,7 +279,7 @@ impl Ordering {
     fn cell_mut(&mut self, touch: &Touch) -> &mut Cell {
         match touch.region {
             Region::Local => {
-                self.groups.entry(touch.item.group).or_default().cells.entry(touch.offset).or_default()
+                self.cluster(touch.item.group).cells.entry(touch.offset).or_default()
             }
             Region::Allocation(allocation) => self.cells.entry((allocation, touch.offset)).or_default(),
         }
@@ -266,7 +295,7 @@ impl Ordering {
         let count = if among == Scope::SubGroup { SUB_GROUP_SIZE as usize } else { usize::MAX };
         for member in parties.iter_mut().skip(from).take(count) {
             party.known.join(&std::mem::take(&mut member.known));
-            for level in level..LEVELS.len() {
+            for &level in self.levels.iter().filter(|&&named| named >= level) {
                 party.known.join(&member.fenced[level]);
                 party.fenced[level].join(&std::mem::take(&mut member.fenced[level]));
                 party.seen[level].join(&std::mem::take(&mut member.seen[level]));
@@ -290,12 +319,26 @@ impl Ordering {
         waiters.iter().for_each(|&item| self.party(item, 0).known.join(&past));
     }
 
+    pub fn arrive_in_cluster(&mut self, item: Item, releases: bool) {
+        let mut handed = if releases { self.past(item) } else { Clock::default() };
+        for &level in self.levels.iter().filter(|&&level| LEVELS[level] >= of_cluster(&self.layout)) {
+            handed.join(&self.view(item).joined(|party| &party.fenced[level]));
+        }
+        self.cluster(item.group).arrived.join(&handed);
+    }
+
+    pub fn open_cluster(&mut self, group: u64) {
+        let cluster = self.cluster(group);
+        cluster.opened = std::mem::take(&mut cluster.arrived);
+    }
+
+    pub fn pass_cluster(&mut self, item: Item) {
+        let opened = self.cluster(item.group).opened.clone();
+        self.party(item, 0).known.join(&opened);
+    }
+
     pub fn end_group(&mut self, group: u64) {
         self.groups.remove(&group);
+        self.clusters.remove(&self.layout.of(group));
     }
-}
-
-/// The key of the party around `item` at a level.
-fn audience(item: Item, level: usize) -> u64 {
-    keys(item).get(level + 1).copied().unwrap_or(0)
 }

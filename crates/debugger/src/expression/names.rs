@@ -168,10 +168,13 @@ impl<'a> Scope<'a> {
     fn module_variable(&self, id: VarId) -> Expression {
         let (address, object) = self.kernel.plain.root(Root::Variable(id)).unwrap_or((0, ObjectId::NOWHERE));
         let element = self.kernel.flat.variables[id].element;
-        Expression::in_memory(
-            CType::of_element(element).repeated(self.kernel.object(object.0).size / element.size),
-            address,
-        )
+        let ty = CType::of_element(element).repeated(self.kernel.object(object.0).size / element.size);
+        if self.kernel.plain.rank_of(object).is_none() {
+            return Expression::in_memory(ty, address);
+        }
+        // Each block of a cluster has it at an address of its own.
+        let parts = [Node::Const(address), Node::Query(Query::LocalWindow)];
+        Expression::place(ty, Place::at(Node::pure(Pure::Or, Type::I64, Type::I64, parts)))
     }
 
     /// One of [`Self::registers`].

@@ -55,6 +55,8 @@ impl Program {
         let cooperates = cooperates(function, true);
         let emit::Emitted { steps, blocks, registers, inputs } = emit::emit(draft, allocation)?;
         let allocates = steps.iter().any(|step| matches!(step.action, Action::Allocate | Action::Free));
+        let mut insts = function.blocks.values().flat_map(|block| &block.insts);
+        let meets_in_clusters = insts.any(|inst| matches!(inst.op, Op::ClusterArrive { .. } | Op::ClusterWait));
         let joins = Default::default();
         Ok(Self {
             module,
@@ -68,6 +70,7 @@ impl Program {
             cuts,
             is_straight,
             cooperates,
+            meets_in_clusters,
             allocates,
             joins,
         })

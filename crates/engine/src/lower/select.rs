@@ -85,6 +85,7 @@ fn meeting(inst: &Inst, dialect: Dialect) -> Option<Meeting> {
         Op::Barrier { among, spaces } => (among, spaces, whole),
         Op::Collective { among, .. } => (among, ordering(false), whole),
         Op::NamedBarrier { waits: true } => (Scope::Group, ordering(true), Rule::Counted),
+        Op::ClusterWait => (Scope::Cluster, ordering(true), Rule::Cluster),
         Op::Warp(kind) => (Scope::SubGroup, ordering(kind == Warp::Meet), Rule::Members(kind)),
         _ => return None,
     };
@@ -210,6 +211,7 @@ impl<'f> Selector<'f> {
             Op::ActiveMask => Action::ActiveMask,
             Op::Flight(flight) => Action::Flight(*flight),
             Op::NamedBarrier { waits } => Action::Arrive { waits: *waits },
+            Op::ClusterArrive { releases } => Action::ArriveInCluster { releases: *releases },
             Op::PrintfPacked => Action::PrintfPacked,
             Op::AssertionFailed => Action::AssertionFailed,
             Op::Allocate => Action::Allocate,
@@ -222,11 +224,11 @@ impl<'f> Selector<'f> {
             }
             Op::Fence { order, scope, spaces } => Action::Fence(*order, *scope, *spaces),
             Op::Unsupported(what) => Action::Unsupported(what.clone()),
-            Op::Call(_) | Op::Window(_) | Op::ImageTrait(_) => {
+            Op::Call(_) | Op::Window(_) | Op::ClusterWindow | Op::ImageTrait(_) => {
                 Action::Unsupported("a kernel that was not flattened".into())
             }
             Op::Query(_) | Op::VarAddr(_) | Op::SlotAddr(_) => return None,
-            Op::Barrier { .. } | Op::Bind { .. } => return None,
+            Op::Barrier { .. } | Op::ClusterWait | Op::Bind { .. } => return None,
         };
         match inst.op {
             Op::Atomic(atomic) if atomic.op == AtomicOp::Load => {}

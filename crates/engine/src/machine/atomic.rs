@@ -38,6 +38,9 @@ impl Machine<'_> {
             _ => Intent::Update,
         };
         self.each_target(step, transfer, intent, &mut |machine, target| {
+            if machine.plan.is_clustered {
+                machine.pass_word(target, operands.result.is_some(), intent != Intent::Read);
+            }
             let is_defined = intent == Intent::Write || machine.expect_defined(target);
             let changed = is_defined && machine.defer(atomic, operands, target) || {
                 machine.announce(target, intent != Intent::Read, Use::atomic(atomic.scope));

@@ -90,7 +90,11 @@ impl Machine<'_> {
     #[inline(never)]
     pub(super) fn lookup(&mut self, step: &Step) {
         let (plan, active, address) = (self.plan, *self.batch.schedule.active.mask(), step.args[0]);
-        let token = |machine: &Self, lane| u64::from(plan.lookup(machine.get(address, lane)).0);
+        let rank = self.batch.cluster.as_ref().map(|cluster| cluster.rank as u32);
+        let token = |machine: &Self, lane| {
+            let id = plan.lookup(machine.get(address, lane));
+            u64::from(rank.map_or(id, |rank| plan.in_rank(id, rank)).0)
+        };
         let first = token(self, active.lowest().unwrap_or(0));
         if self.batch.registers.uniform(address).is_some()
             || active.iter().all(|lane| token(self, lane) == first)

@@ -1,6 +1,6 @@
 //! Works out which bytes an access touches, and holds them against their object.
 
-use warptape_ir::{Dialect, SiteId};
+use warptape_ir::SiteId;
 use warptape_launch::BufferAccess;
 
 use super::Machine;
@@ -193,12 +193,9 @@ impl<'a> Machine<'a> {
         }
         let ([base, index, token], mut rest) = (step.args, *active.mask());
         while let Some(first) = rest.lowest() {
-            // What was taken for a pointer may have been the offset, or lie outside what it points into.
             let object_of = |lane| match ObjectId(self.get(token, lane) as u32) {
-                ObjectId::NOWHERE if self.plan.program.module.dialect == Dialect::Cuda => {
-                    self.plan.lookup(address(transfer, self.get(base, lane), self.get(index, lane)))
-                }
-                id => id,
+                id if id != ObjectId::NOWHERE && !self.plan.is_clustered => id,
+                id => self.plan.resolve(id, address(transfer, self.get(base, lane), self.get(index, lane))),
             };
             let id = object_of(first);
             let part = rest.filter(|lane| object_of(lane) == id);
@@ -215,10 +212,11 @@ impl<'a> Machine<'a> {
             }
             if !allowed.is_empty() {
                 let (object, bytes) = (self.plan.object(id), transfer.bytes() as usize);
-                visit(
-                    self,
-                    &Target { id, object, lanes: &Lanes::new(allowed), spots: Spots::Scattered, bytes },
-                );
+                let target = Target { id, object, lanes: &Lanes::new(allowed), spots: Spots::Scattered, bytes };
+                if self.plan.is_clustered {
+                    self.visit(step.site, &target, intent);
+                }
+                visit(self, &target);
             }
         }
     }

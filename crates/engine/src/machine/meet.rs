@@ -120,12 +120,16 @@ impl Machine<'_> {
     pub(super) fn release_meetings(&mut self) -> bool {
         let (remaining, mut any) = (self.remaining(), false);
         self.open_gates(remaining);
+        if self.plan.is_clustered {
+            self.open_cluster_barrier(remaining);
+        }
         for Parked { mask, block, .. } in self.waiting() {
             let Some(Meeting { rule, site, .. }) = self.meeting(block) else { continue };
             let absent = self.party(block, mask) - mask;
             let missing = if rule == Rule::All { absent } else { absent & remaining };
             let complete = match rule {
                 Rule::Counted => self.take_passed(mask),
+                Rule::Cluster => self.pass_cluster_barrier(mask),
                 Rule::Members(_) => self.complete_members(block, mask, missing),
                 _ if missing.is_empty() => mask,
                 _ => mask - self.party(block, missing),
@@ -135,7 +139,7 @@ impl Machine<'_> {
             }
             any = true;
             match rule {
-                Rule::Counted => {}
+                Rule::Counted | Rule::Cluster => {}
                 Rule::Members(_) => self.order_members(block, complete, remaining),
                 Rule::All | Rule::Remaining => {
                     let skipped = std::mem::replace(&mut self.batch.skipping, Mask::NONE) & absent;
@@ -163,6 +167,11 @@ impl Machine<'_> {
         }
         // Once a sub-group's meetings are ended, its lanes may yet come to the group's.
         let sub_group = all.iter().any(|parked| self.is_of_sub_group(parked.block));
+        // So may those that wait for other groups.
+        let is_outside = |parked: &Parked| self.meeting(parked.block).is_some_and(|at| at.rule == Rule::Cluster);
+        if !sub_group && all.iter().any(is_outside) {
+            return false;
+        }
         let waiting: Vec<_> =
             all.iter().filter(|parked| self.is_of_sub_group(parked.block) == sub_group).collect();
         for &&Parked { mask, block, .. } in &waiting {
@@ -173,6 +182,7 @@ impl Machine<'_> {
                 Rule::All => absent.lowest(),
                 Rule::Remaining => (absent & remaining).lowest(),
                 Rule::Members(_) => self.missing_member(block, lane, absent & remaining),
+                Rule::Cluster => None,
                 // A count may be more than the group has.
                 Rule::Counted => (absent & remaining).lowest().or(absent.lowest()).or(Some(lane)),
             };

@@ -4,12 +4,14 @@ mod announce;
 mod atomic;
 mod bulk;
 mod calculate;
+mod cluster;
 mod control;
 mod count;
 mod dot;
 mod format;
 mod gates;
 mod heap;
+mod lifetimes;
 mod locate;
 mod meet;
 mod poison;
@@ -22,6 +24,7 @@ mod warp;
 
 use warptape_ir::SiteId;
 
+use self::cluster::Cluster;
 pub use self::count::ActiveWarp;
 use self::gates::Gates;
 pub use self::locate::address;
@@ -73,6 +76,8 @@ pub struct Batch {
     /// The results of lanes whose partners were at another place, until they go on.
     handed: Vec<(usize, u64)>,
     clock: u64,
+    /// The rest of its cluster, while it is the one that runs.
+    cluster: Option<Box<Cluster>>,
 }
 
 /// Why a batch stopped running.
@@ -138,12 +143,35 @@ impl Batch {
             gates: Gates::default(),
             handed: Vec::new(),
             clock: 0,
+            cluster: None,
         }
+    }
+
+    #[inline(always)]
+    fn start(&mut self, plan: &Plan, turn: u64, first_group: u64, groups: u32) {
+        let id = plan.geometry.group_id(first_group);
+        for &(reg, formula, dimension, size) in &plan.moving {
+            self.registers.set(reg, Formula { base: formula.base + id[dimension] * size, ..formula });
+        }
+        for &(reg, first, step) in &plan.ranked {
+            self.registers.set(reg, Formula::uniform(first + u64::from(plan.clusters.rank(first_group)) * step));
+        }
+        let lanes = (groups * plan.geometry.group_size()) as usize;
+        let all = if groups == self.groups { self.schedule.all } else { Mask::first(lanes) };
+        self.schedule.start(all);
+        (self.turn, self.first_group, self.groups, self.next) = (turn, first_group, groups, Some(0));
+        (self.stall, self.diverged, self.skipping) = (Stall::default(), Mask::NONE, Mask::NONE);
+        (self.gates, self.clock) = (Gates::default(), 0);
+        // What the batch before left must not show: which one that was depends on the number of threads.
+        wipe(&mut self.local);
+        wipe(&mut self.private);
+        self.planes.reset();
     }
 
     /// Ends the batch where it is, because a copy of it has run to the end.
     pub fn abandon(&mut self) {
         (self.next, self.groups, self.schedule) = (None, 0, Schedule::new(self.registers.len()));
+        self.cluster = None;
     }
 
     pub fn value(&self, plan: &Plan, reg: Reg, lane: usize) -> u64 {
@@ -156,6 +184,10 @@ impl Batch {
 
     pub fn local(&self) -> &[u8] {
         &self.local
+    }
+
+    pub fn has_group(&self, group: u64) -> bool {
+        group.wrapping_sub(self.first_group) < self.groups.into()
     }
 
     pub fn has_ended(&self) -> bool {
@@ -187,26 +219,21 @@ impl<'a> Machine<'a> {
 
     /// Takes up the batch that runs `turn`th, in place of one that has ended.
     pub fn start(&mut self, turn: u64) {
-        let (plan, batch) = (self.plan, &mut self.batch);
-        let (first_group, groups) = plan.groups_of(turn);
-        let id = plan.geometry.group_id(first_group);
-        for &(reg, formula, dimension, size) in &plan.moving {
-            batch.registers.set(reg, Formula { base: formula.base + id[dimension] * size, ..formula });
+        let (first_group, groups) = self.plan.groups_of(turn);
+        if self.plan.is_clustered {
+            return self.start_cluster(turn, first_group);
         }
-        let lanes = (groups * plan.geometry.group_size()) as usize;
-        let all = if groups == batch.groups { batch.schedule.all } else { Mask::first(lanes) };
-        batch.schedule.start(all);
-        (batch.turn, batch.first_group, batch.groups, batch.next) = (turn, first_group, groups, Some(0));
-        (batch.stall, batch.diverged, batch.skipping) = (Stall::default(), Mask::NONE, Mask::NONE);
-        (batch.gates, batch.clock) = (Gates::default(), 0);
-        // What the batch before left must not show: which one that was depends on the number of threads.
-        wipe(&mut batch.local);
-        wipe(&mut batch.private);
-        batch.planes.reset();
+        self.batch.start(self.plan, turn, first_group, groups);
     }
 
     /// Runs the batch for at most `fuel` steps.
+    #[inline(always)]
     pub fn run(&mut self, fuel: &mut u64) -> Pause {
+        if self.plan.is_clustered { self.run_cluster(fuel) } else { self.run_batch(fuel) }
+    }
+
+    #[inline(never)]
+    fn run_batch(&mut self, fuel: &mut u64) -> Pause {
         self.isa.call(
             #[inline(always)]
             || {
@@ -218,7 +245,7 @@ impl<'a> Machine<'a> {
                 {
                     screen.leave_batch(matches!(pause, Pause::Ended), &mut self.log.suspects);
                 }
-                if let (Pause::Ended, Some(observer)) = (&pause, &mut self.observer) {
+                if let (Pause::Ended, Some(observer), None) = (&pause, &mut self.observer, &self.batch.cluster) {
                     (0..self.batch.groups)
                         .for_each(|group| observer.end_group(self.batch.first_group + u64::from(group)));
                 }
@@ -264,6 +291,7 @@ impl<'a> Machine<'a> {
                 Action::Warp(kind, ty) => self.warp(step, *kind, *ty),
                 Action::ActiveMask => self.active_mask(step),
                 Action::Arrive { waits } => self.arrive(step, *waits),
+                Action::ArriveInCluster { releases } => self.arrive_in_cluster(step, *releases),
                 Action::PrintfPacked => self.printf_packed(step),
                 Action::AssertionFailed => self.assertion_failed(step),
                 Action::Allocate => self.allocate(step),

@@ -41,6 +41,20 @@ impl Planes {
         }
     }
 
+    /// For a batch that is handed those of its cluster when it runs.
+    pub fn drop_local(&mut self) {
+        self.local = Vec::new();
+    }
+
+    pub fn swap_local(&mut self, other: &mut Self, plan: &Plan) {
+        std::mem::swap(&mut self.local, &mut other.local);
+        for ((mine, theirs), object) in self.origins.iter_mut().zip(&mut other.origins).zip(&plan.objects) {
+            if matches!(object.home, Home::Local { .. }) {
+                std::mem::swap(mine, theirs);
+            }
+        }
+    }
+
     pub fn reset(&mut self) {
         wipe(&mut self.local);
         wipe(&mut self.private);
@@ -160,7 +174,8 @@ impl Machine<'_> {
         let planes = &mut self.batch.planes;
         while let Some(id) = planes.unsettled.pop() {
             let object = self.plan.object(id);
-            if let Home::Local { start } = object.home {
+            // In a cluster, a token also stands for the other groups' objects.
+            if let (Home::Local { start }, false) = (object.home, self.plan.is_clustered) {
                 let plane = &planes.local[start..][..object.size as usize];
                 planes.settled[id.0 as usize] = plane.last() == Some(&u8::MAX) && all_set(plane);
             }

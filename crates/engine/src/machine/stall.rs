@@ -133,6 +133,10 @@ impl Machine<'_> {
             stall.shared_polls = 0;
             self.park(*self.batch.schedule.active.mask(), block, State::Yielded);
             Err(Pause::Yielded)
+        } else if let (true, Some(cluster)) = (turn_is_over, &mut self.batch.cluster) {
+            cluster.gives_way = true;
+            self.park(*self.batch.schedule.active.mask(), block, State::Yielded);
+            Err(Pause::Yielded)
         } else {
             self.leave(block, if turn_is_over { State::Yielded } else { State::Ready })
         }

@@ -1,6 +1,7 @@
 //! Binds a program to a launch: its objects and their addresses, the values of its inputs, and how groups
 //! are cut into batches. Nothing here changes while the launch runs.
 
+mod cluster;
 mod exclusive;
 mod place;
 
@@ -9,7 +10,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use warptape_ir::{Query, SlotId, Space, VarId};
-use warptape_launch::{Allocation, BufferAccess, Geometry, Launch};
+use warptape_launch::{Allocation, BufferAccess, Clusters, Geometry, Launch};
 
 pub use self::exclusive::Addresses;
 use crate::Unsupported;
@@ -117,10 +118,14 @@ pub struct Plan {
     pub program: Arc<Program>,
     pub setup: Setup,
     pub geometry: Geometry,
+    pub clusters: Clusters,
+    /// Whether a turn is a cluster's, be it of one group.
+    pub is_clustered: bool,
     pub shape: Shape,
     pub objects: Vec<Object>,
     pub heap: Option<ObjectId>,
     pub constants: Vec<u8>,
+    /// Of a whole cluster.
     pub local_bytes: usize,
     /// Of one work-item.
     pub private_bytes: usize,
@@ -133,6 +138,9 @@ pub struct Plan {
     pub fixed: Vec<(Reg, Formula)>,
     /// The inputs that grow with the id of the batch's first group along a dimension, and by how much.
     pub moving: Vec<(Reg, Formula, usize, u64)>,
+    /// The inputs that grow with the rank of the batch's group: where they start, and by how much.
+    pub ranked: Vec<(Reg, u64, u64)>,
+    /// The number of turns.
     pub batches: u64,
     pub roots: Roots,
     batches_in_row: u64,
@@ -172,10 +180,14 @@ impl Plan {
     ) -> Result<Self, Unsupported> {
         let geometry = launch.geometry;
         geometry.check().map_err(|invalid| Unsupported::new(invalid.to_string()))?;
+        let clusters = Clusters::new(geometry.groups(), launch.surroundings.cluster.unwrap_or([1; 3]))
+            .map_err(|flaw| Unsupported::new(format!("a launch with {flaw}")))?;
         let mut plan = Self {
             program: program.clone(),
             setup,
             geometry,
+            clusters,
+            is_clustered: clusters.members() > 1 || program.meets_in_clusters,
             shape: Shape::new([1; AXES]),
             objects: Vec::new(),
             heap: None,
@@ -187,6 +199,7 @@ impl Plan {
             contested: Vec::new(),
             fixed: Vec::new(),
             moving: Vec::new(),
+            ranked: Vec::new(),
             batches: 0,
             roots: Roots::default(),
             batches_in_row: 0,
@@ -195,7 +208,7 @@ impl Plan {
         let roots = plan.place_objects(&program, launch, memory)?;
 
         let groups = geometry.groups();
-        let alone = program.cooperates || plan.local_bytes > 0 || plan.private_bytes > 4096;
+        let alone = program.cooperates || plan.is_clustered || plan.local_bytes > 0 || plan.private_bytes > 4096;
         // Some batches are left for other cores to take.
         let wanted = if alone {
             1
@@ -206,8 +219,11 @@ impl Plan {
         let axes = axes_of(geometry.local, &program.cuts);
         plan.shape = Shape::new([axes[0].size, axes[1].size, axes[2].size, packed as u32]);
         plan.batches_in_row = groups[0].div_ceil(packed);
-        plan.batches =
-            if geometry.group_count() == 0 { 0 } else { plan.batches_in_row * groups[1] * groups[2] };
+        plan.batches = if plan.is_clustered || geometry.group_count() == 0 {
+            clusters.count()
+        } else {
+            plan.batches_in_row * groups[1] * groups[2]
+        };
         if plan.batch_bytes() > MAX_BATCH_BYTES {
             return Err(Unsupported::new("a group that needs more than 1 GiB of private memory"));
         }
@@ -215,6 +231,12 @@ impl Plan {
         for &(reg, input) in &program.inputs {
             match input {
                 Input::Const(bits) => plan.fixed.push((reg, Formula::uniform(bits))),
+                Input::Value(root) if plan.rank_of(roots[&root].1).is_some() => {
+                    plan.ranked.push((reg, roots[&root].0, 1 << Space::RANK_SHIFT))
+                }
+                Input::Token(root) if plan.rank_of(roots[&root].1).is_some() => {
+                    plan.ranked.push((reg, roots[&root].1.0.into(), 1))
+                }
                 Input::Value(root) => plan.fixed.push((reg, Formula::uniform(roots[&root].0))),
                 Input::Token(root) => plan.fixed.push((reg, Formula::uniform(roots[&root].1.0.into()))),
                 Input::Query(query) => plan.bind_query(reg, query, launch, &axes),
@@ -239,7 +261,8 @@ impl Plan {
         if let Some(heap) = launch.surroundings.heap.filter(|_| program.allocates) {
             plan.written[heap] = 0..plan.allocation_sizes[heap];
         }
-        let exclusive = plan.exclusive_allocations(&roots).unwrap_or_default();
+        // The proof takes a variable to have one address.
+        let exclusive = plan.exclusive_allocations(&roots).filter(|_| clusters.members() == 1).unwrap_or_default();
         plan.contested =
             (0..memory.len()).map(|at| plan.is_written(at) && exclusive.get(at) != Some(&true)).collect();
         Ok(Self { roots, ..plan })
@@ -273,7 +296,8 @@ impl Plan {
 
     pub fn batch_bytes(&self) -> u64 {
         let registers = Registers::bytes(&self.program.registers, &self.shape);
-        registers as u64 + self.private_bytes as u64 * self.width() as u64 + self.local_bytes as u64
+        let own = registers as u64 + self.private_bytes as u64 * self.width() as u64;
+        own * u64::from(self.clusters.members()) + self.local_bytes as u64
     }
 
     /// The lanes of a batch, up to a whole number of chunks.
@@ -299,6 +323,9 @@ impl Plan {
         let turned =
             (u128::from(turn) + u128::from((seed / 2).wrapping_mul(0x9e37_79b9))) % u128::from(self.batches);
         let batch = if seed % 2 == 1 { self.batches - 1 - turned as u64 } else { turned as u64 };
+        if self.is_clustered {
+            return (self.clusters.member(batch, 0), 1);
+        }
         let (in_row, packed) = (self.geometry.groups()[0], u64::from(self.shape.sizes[3]));
         let column = batch % self.batches_in_row * packed;
         (batch / self.batches_in_row * in_row + column, packed.min(in_row - column) as u32)
@@ -307,7 +334,11 @@ impl Plan {
     /// The reverse of [`Self::groups_of`].
     pub fn turn_of(&self, group: u64) -> u64 {
         let (seed, in_row) = (self.setup.seed, self.geometry.groups()[0]);
-        let batch = group / in_row * self.batches_in_row + group % in_row / u64::from(self.shape.sizes[3]);
+        let batch = if self.is_clustered {
+            self.clusters.of(group)
+        } else {
+            group / in_row * self.batches_in_row + group % in_row / u64::from(self.shape.sizes[3])
+        };
         let turned = if seed % 2 == 1 { self.batches - 1 - batch } else { batch };
         (turned + self.batches - (seed / 2).wrapping_mul(0x9e37_79b9) % self.batches) % self.batches
     }
@@ -338,6 +369,14 @@ impl Plan {
             Query::GlobalOffset(d) => Formula::uniform(offset[usize::from(d)]),
             Query::Dimensions => Formula::uniform(dimensions.into()),
             Query::DynamicBytes => Formula::uniform(launch.surroundings.dynamic_local_bytes & 0xffff_ffff),
+            Query::HasClusters => Formula::uniform(launch.surroundings.cluster.is_some().into()),
+            Query::ClusterSize(d) => {
+                Formula::uniform(launch.surroundings.cluster.map_or(1, |size| size[usize::from(d)].into()))
+            }
+            Query::LocalWindow if self.clusters.members() > 1 => {
+                return self.ranked.push((reg, Space::LOCAL_TAG << 56, 1 << Space::RANK_SHIFT));
+            }
+            Query::LocalWindow => Formula::uniform(Space::LOCAL_TAG << 56),
             Query::Image(position, asked) => {
                 let image = launch.surroundings.image(position as usize);
                 Formula::uniform(image.map_or(0, |image| image.answer(position as usize, asked)))

@@ -30,6 +30,9 @@ impl Plan {
     ) -> Result<Roots, Unsupported> {
         let (module, mut roots) = (&program.module, Roots::default());
         let (kernel, sealed) = (&module.kernels[0], BufferAccess::Sealed);
+        if self.clusters.members() > 1 && module.dialect != Dialect::Cuda {
+            return Err(Unsupported::new("clusters outside CUDA"));
+        }
         self.add(ObjectKind::Nowhere, Space::Generic, 0, sealed, Home::Constant { start: 0 }, Some(0));
         for (index, allocation) in memory.iter().enumerate() {
             let (size, home) = (allocation.bytes.len() as u64, Home::Shared { allocation: index, start: 0 });
@@ -144,7 +147,15 @@ impl Plan {
             let (home, start) = (self.local(size)?, window.next_multiple_of(variable.align.into()));
             let at = (self.program.module.dialect == Dialect::Cuda).then_some(Space::LOCAL_TAG << 56 | start);
             *window = start + size;
-            return Ok(self.add(kind, space, size, BufferAccess::ReadWrite, home, at));
+            let first = self.add(kind, space, size, BufferAccess::ReadWrite, home, at);
+            for rank in 1..u64::from(self.clusters.members()) {
+                if *window > 1 << (Space::RANK_SHIFT - 1) {
+                    return Err(Unsupported::new("a cluster whose blocks have more than 8 MiB of shared memory"));
+                }
+                let (home, at) = (self.local(size)?, first.0 + (rank << Space::RANK_SHIFT));
+                self.add(kind, space, size, BufferAccess::ReadWrite, home, Some(at));
+            }
+            return Ok(first);
         }
         let refusal =
             |what: &str| Unsupported::new(format!("the program-scope variable `{}`{what}", variable.name));

@@ -67,6 +67,7 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
     let well_typed = match &inst.op {
         Op::Pure(op) => matches!(results, &[to] if op.accepts(args, to)),
         Op::Query(Query::Dimensions | Query::DynamicBytes) => is(&[], &[I32]),
+        Op::Query(Query::HasClusters | Query::LocalWindow) => is(&[], &[I64]),
         Op::Query(Query::Image(_, asked)) => asked.is_valid() && is(&[], &[I64]),
         Op::ImageTrait(asked) => asked.is_valid() && is(&[Ptr], &[I64]),
         Op::Query(
@@ -76,7 +77,7 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
             | Query::GlobalSize(dimension)
             | Query::LocalSize(dimension)
             | Query::GroupCount(dimension)
-            | Query::GlobalOffset(dimension),
+            | Query::ClusterSize(dimension) | Query::GlobalOffset(dimension),
         ) => {
             require(*dimension < 3, "the dimension is above 2")?;
             is(&[], &[I64])
@@ -85,6 +86,7 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
         Op::SlotAddr(slot) => exists(&function.slots, *slot).map(|()| is(&[], &[Ptr]))?,
         Op::ObjectOf => is(&[Ptr], &[I32]),
         Op::Window(space) => matches!(space, Space::Local | Space::Private) && is(&[I32], &[Ptr]),
+        Op::ClusterWindow => is(&[I32], &[Ptr]),
         Op::Load(access) => aligned(access).map(|()| args == place && elements(results))?,
         Op::Store(access) => aligned(access).map(|()| rest.is_some_and(elements) && results.is_empty())?,
         Op::LoadPoison(access) => aligned(access).map(|()| args == place && poisons(results))?,
@@ -103,7 +105,7 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
                 && !matches!(op, AtomicOp::Update(op) if !op.accepts(&[*ty; 2], *ty))
         }
         Op::Barrier { among, .. } => waits(*among).map(|()| is(&[], &[]))?,
-        Op::Fence { .. } => is(&[], &[]),
+        Op::Fence { .. } | Op::ClusterArrive { .. } | Op::ClusterWait => is(&[], &[]),
         Op::Collective { among, kind } => {
             waits(*among)?;
             args.first().is_some_and(|&ty| match *kind {

@@ -45,6 +45,8 @@ pub struct Lowerer<'s, 'a> {
     /// For each result that is no scalar, where the caller wants it.
     pub result_places: Vec<Value>,
     pub prologue: SiteId,
+    /// Whether the shared addresses of the instruction at hand may be those of other blocks.
+    pub reaches_cluster: bool,
 }
 
 /// Also gives the parameters of a kernel.
@@ -70,6 +72,7 @@ pub fn lower(
         carry: None,
         result_places: Vec::new(),
         prologue,
+        reaches_cluster: false,
     };
     lowerer.read_locals(body);
     lowerer.split_depot(body);
@@ -186,14 +189,19 @@ impl<'s> Lowerer<'s, '_> {
     }
 
     fn instruction(&mut self, instruction: &'s Instruction<'s>) -> Lowered {
+        self.reaches_cluster = instruction.opcode == "cvta" || instruction.has("shared::cluster");
         match instruction.opcode {
             "mov" => self.mov(instruction),
+            "st" | "red" if instruction.has("async") => self.tensor(instruction),
             "ld" | "ldu" => self.ld(instruction),
             "st" => self.st(instruction),
             "atom" | "red" => self.atom(instruction),
             "cvta" => self.cvta(instruction),
             "isspacep" => self.isspacep(instruction),
             "membar" | "fence" => self.fence(instruction),
+            "barrier" if instruction.has("cluster") => self.cluster_barrier(instruction),
+            "mapa" => self.mapa(instruction),
+            "getctarank" => self.getctarank(instruction),
             "bar" | "barrier" => self.barrier(instruction),
             "shfl" => self.shfl(instruction),
             "vote" => self.vote(instruction),

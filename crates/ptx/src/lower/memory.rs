@@ -122,7 +122,8 @@ impl<'s> Lowerer<'s, '_> {
         }
         Ok(if has_window(space) {
             let low = self.read(operand, Type::I32)?;
-            self.code.value(Op::Window(space), &[low], Type::Ptr)
+            let is_anyones = space == Space::Local && self.reaches_cluster;
+            self.code.value(if is_anyones { Op::ClusterWindow } else { Op::Window(space) }, &[low], Type::Ptr)
         } else {
             let address = self.read(operand, Type::I64)?;
             self.code.convert(Pure::Bitcast, address, Type::Ptr)
@@ -259,10 +260,13 @@ impl<'s> Lowerer<'s, '_> {
         let [to, address] = operands(instruction, 0)?;
         let address = self.read(address, Type::I64)?;
         let tag = self.with(Pure::ShrU, address, 56);
-        // A launch has no clusters, so a cluster's shared memory is the block's.
         let holds =
-            match instruction.space().or(instruction.has("shared::cluster").then_some(StateSpace::Shared)) {
-                Some(StateSpace::Shared) => self.with(Pure::Cmp(IntCmp::Eq), tag, Space::LOCAL_TAG),
+            match instruction.space() {
+                Some(StateSpace::Shared) => {
+                    let is_shared = self.with(Pure::Cmp(IntCmp::Eq), tag, Space::LOCAL_TAG);
+                    let is_near = if self.reaches_cluster { is_shared } else { self.is_in_own_block(address) };
+                    self.code.pure(Pure::And, &[is_shared, is_near])
+                }
                 Some(StateSpace::Local) => self.with(Pure::Cmp(IntCmp::Eq), tag, Space::PRIVATE_TAG),
                 Some(StateSpace::Global) => {
                     let others = [Space::LOCAL_TAG, Space::PRIVATE_TAG];

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod call;
+mod cluster;
 mod depot;
 mod formats;
 mod function;

@@ -8,10 +8,9 @@ use super::{Fault, Lowered, broken};
 use crate::syntax::Name;
 
 /// What the names of the special registers that we lack start with.
-const OTHERS: [&str; 12] = [
+const OTHERS: [&str; 11] = [
     "%cluster",
     "%ncluster",
-    "%is_explicit_cluster",
     "%envreg",
     "%pm",
     "%gridid",
@@ -24,7 +23,7 @@ const OTHERS: [&str; 12] = [
 ];
 
 impl Lowerer<'_, '_> {
-    fn query(&mut self, query: Query) -> Value {
+    pub fn query(&mut self, query: Query) -> Value {
         let wide = self.code.value(Op::Query(query), &[], Type::I64);
         self.code.convert(Trunc, wide, Type::I32)
     }
@@ -57,6 +56,9 @@ impl Lowerer<'_, '_> {
 
     pub fn special(&mut self, name: &Name) -> Lowered<Value> {
         let axis = ["x", "y", "z"].iter().position(|&axis| axis == name.suffix).map(|axis| axis as u8);
+        if let Some(value) = self.cluster_register(name.text, axis) {
+            return Ok(value);
+        }
         Ok(match (name.text, axis) {
             ("%tid", Some(axis)) => self.query(Query::LocalId(axis)),
             ("%ntid", Some(axis)) => self.query(Query::LocalSize(axis)),

@@ -26,8 +26,8 @@ pub fn order_named(name: &str) -> Option<Order> {
 pub fn scope_named(name: &str) -> Option<Scope> {
     Some(match name {
         "cta" => Scope::Group,
-        // We do not know which blocks form a cluster, and the wider scope raises no false alarm.
-        "cluster" | "gpu" | "gl" => Scope::Device,
+        "cluster" => Scope::Cluster,
+        "gpu" | "gl" => Scope::Device,
         "sys" => Scope::System,
         _ => return None,
     })
@@ -35,17 +35,24 @@ pub fn scope_named(name: &str) -> Option<Scope> {
 
 impl<'s> Lowerer<'s, '_> {
     pub fn fence(&mut self, instruction: &Instruction) -> Lowered {
-        // All our accesses go through one proxy, and only another block of a cluster needs the fence after an `init`.
-        if instruction.has("proxy") || instruction.has("mbarrier_init") {
+        // One that is restricted to a part of shared memory counts for all of it.
+        let restricts = |word: &str| word == "mbarrier_init" || word.starts_with("sync_restrict::shared::");
+        let is_restricted = instruction.modifiers.iter().any(|word| restricts(word));
+        // All our accesses go through one proxy.
+        if instruction.has("proxy") && !is_restricted {
             self.go_on();
             return Ok(());
         }
-        only(instruction, |modifier| order_named(modifier).is_some() || scope_named(modifier).is_some())?;
+        only(instruction, |word| {
+            let is_proxy = matches!(word, "proxy" | "async::generic");
+            order_named(word).is_some() || scope_named(word).is_some() || restricts(word) || is_proxy
+        })?;
+        let spaces = Spaces { local: true, global: !is_restricted };
         let usual = if instruction.opcode == "membar" { Order::Sequential } else { Order::AcquireRelease };
         let order = instruction.modifiers.iter().find_map(|modifier| order_named(modifier)).unwrap_or(usual);
         let scope = instruction.modifiers.iter().find_map(|modifier| scope_named(modifier));
         self.code.emit(
-            Op::Fence { order, scope: scope.ok_or_else(|| unknown(instruction))?, spaces: ALL },
+            Op::Fence { order, scope: scope.ok_or_else(|| unknown(instruction))?, spaces },
             &[],
             &[],
         );

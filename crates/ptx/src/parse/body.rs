@@ -51,7 +51,7 @@ impl<'a> Parser<'a> {
         } else if self.eat(".callprototype") {
             // A call's own operands say all that this does.
             self.signature()?;
-            self.tuning(&mut None, &mut None)?;
+            self.tuning()?;
         } else {
             out(Statement::Label(name, at));
             return Ok(());

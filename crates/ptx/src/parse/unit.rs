@@ -100,8 +100,7 @@ impl Reader<'_> {
         if is_kernel && !signature.returns.is_empty() {
             return Err(at.error("a kernel cannot return a value"));
         }
-        let (mut max_threads, mut required_threads) = (None, None);
-        parser.tuning(&mut max_threads, &mut required_threads)?;
+        let tuning = parser.tuning()?;
         // Prototypes of PTX 2 have no semicolon, so anything else is the next directive.
         let body = (parser.next.text == "{").then_some(parser.next.start);
         let (mut names, mut shared_bytes) = (FxHashSet::default(), 0);
@@ -126,8 +125,7 @@ impl Reader<'_> {
             at,
             is_kernel,
             signature,
-            max_threads,
-            required_threads,
+            tuning,
             body,
             shared_bytes,
             mentions: Vec::new(),
@@ -187,34 +185,29 @@ pub fn after(bytes: u64, variable: &Declaration) -> u64 {
 
 impl Parser<'_> {
     /// The directives between a function's parameters and its body.
-    pub(super) fn tuning(
-        &mut self,
-        most: &mut Option<[u32; 3]>,
-        required: &mut Option<[u32; 3]>,
-    ) -> Parsed<()> {
+    pub(super) fn tuning(&mut self) -> Parsed<Tuning> {
+        let mut tuning = Tuning::default();
+        let sizes = |this: &mut Self| {
+            this.take();
+            this.list(Self::count).map(|sizes| [0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1)))
+        };
         loop {
             match self.next.text {
-                ".maxntid" | ".reqntid" => {
-                    let into = if self.take() == ".maxntid" { &mut *most } else { &mut *required };
-                    let sizes = self.list(Self::count)?;
-                    *into = Some([0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1)));
+                ".maxntid" => tuning.max_threads = Some(sizes(self)?),
+                ".reqntid" => tuning.required_threads = Some(sizes(self)?),
+                ".reqnctapercluster" => tuning.clusters.required = Some(sizes(self)?),
+                ".maxclusterrank" => tuning.clusters.most = Some(sizes(self)?[0]),
+                ".maxnreg" | ".minnctapersm" | ".maxnctapersm" | ".abi_preserve" | ".abi_preserve_control" => {
+                    sizes(self)?;
                 }
-                ".maxnreg"
-                | ".minnctapersm"
-                | ".maxnctapersm"
-                | ".reqnctapercluster"
-                | ".maxclusterrank"
-                | ".abi_preserve"
-                | ".abi_preserve_control" => {
-                    self.take();
-                    self.list(Self::count)?;
-                }
-                ".noreturn" | ".explicitcluster" | ".blocksareclusters" => _ = self.take(),
+                ".explicitcluster" => tuning.clusters.is_explicit = self.eat(".explicitcluster"),
+                ".blocksareclusters" => tuning.clusters.counts_clusters = self.eat(".blocksareclusters"),
+                ".noreturn" => _ = self.take(),
                 ".pragma" => {
                     self.take();
                     self.pragma()?;
                 }
-                _ => return Ok(()),
+                _ => return Ok(tuning),
             }
         }
     }

@@ -46,13 +46,12 @@ pub fn launch_state(
     let addresses = Addresses::of(&memory.inputs.regions);
     if let Some(address) = addresses.overlap() {
         return Err(gap(&format!("allocations that overlap, as at {address:#x}")));
-    } else if cuda.cluster.is_some_and(|cluster| cluster != [1; 3]) {
-        return Err(gap("a launch with clusters"));
     }
     let [grid, block] = grid_of(listed).ok_or_else(|| gap("a grid that is not made of whole blocks"))?;
     let edited = programs.is_edited(&code.kernel);
 
     let mut setting = Setting { memory: allocations, surroundings: recorded(memory, cuda) };
+    setting.surroundings.cluster = info.clusters.apply(grid, cuda.cluster).map_err(|flaw| gap(&format!("a launch with {flaw}")))?;
     if edited {
         setting.add_new_variables(&ptx);
     }

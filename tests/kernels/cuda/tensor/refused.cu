@@ -14,6 +14,6 @@ __global__ void refused(unsigned *out) {
     if (BUG == 2 && threadIdx.x == 31) return;
     asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(c)); //~[2] unsupported "fewer than 32 threads"
     if (BUG == 3) asm volatile("mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.and.popc {%0, %1}, {%2}, {%2}, {%0, %1};" : "+r"(c), "+r"(d) : "r"(word)); //~[3] unsupported "m8n8k128"
-    if (BUG == 4) asm volatile("barrier.cluster.arrive;"); //~[4] unsupported "barrier.cluster"
+    if (BUG == 4) asm volatile("discard.global.L2 [%0], 128;" ::"l"(out)); //~[4] unsupported "discard"
     if (threadIdx.x == 0) *out = word + c + d;
 }

@@ -3,19 +3,22 @@
 
 use warptape_ir::Pure::*;
 use warptape_ir::*;
+use warptape_ptx_math::atomic_update;
 
+use super::super::arithmetic::lanes;
 use super::super::function::{Lowerer, operands};
 use super::super::operands::Meaning;
 use super::super::{Lowered, broken, unknown};
-use super::mbarrier::Change;
+use super::mbarrier::{Barrier, Change};
 use super::{access, literal, space_named, space_of, words};
 use crate::syntax::{Instruction, Operand};
 
 const BY_BARRIER: &str = "mbarrier::complete_tx::bytes";
+const MULTICAST: &str = "multicast::cluster";
 
 impl<'s> Lowerer<'s, '_> {
     pub(super) fn cp(&mut self, instruction: &'s Instruction<'s>) -> Lowered {
-        let mut words = words(instruction, &["tile", "b64"]);
+        let mut words = words(instruction, &["tile", "b64", MULTICAST]);
         words.retain(|word| !word.starts_with("L2::"));
         let spaces: Vec<_> = instruction.modifiers.iter().filter_map(|word| space_named(word)).collect();
         let queue = if instruction.has("bulk") { Queue::BulkCopies } else { Queue::Copies };
@@ -40,33 +43,98 @@ impl<'s> Lowerer<'s, '_> {
                 self.change(barrier, Change { arrivals, ..Change::default() }, Order::Release);
             }
             (["bulk", "prefetch", ..], _) => self.go_on(),
-            (["bulk", BY_BARRIER], [Space::Local, Space::Global]) => {
-                let [to, from, bytes, barrier] = operands(instruction, 1)?;
-                let barrier = self.barrier_at(barrier, Space::Local)?;
-                self.tie(barrier, Flight::IssueTied);
-                let bytes = self.copy_bulk([(to, Space::Local), (from, Space::Global)], bytes)?;
-                self.complete_bytes(barrier, bytes, Order::Release);
+            (["bulk", BY_BARRIER], &[Space::Local, source]) => {
+                let [to, from, bytes, barrier] = operands(instruction, 2)?;
+                let from = self.place(from, source)?;
+                self.deliver(instruction, [to, barrier], 4, |this, to| {
+                    this.copy_bulk([(to, Space::Local), (from, source)], bytes)
+                })?;
             }
             (["bulk", "bulk_group"], [Space::Global, Space::Local]) => {
                 let [to, from, bytes] = operands(instruction, 1)?;
+                let (to, from) = (self.place(to, Space::Global)?, self.place(from, Space::Local)?);
                 self.flight(Flight::Issue(queue), None);
                 self.copy_bulk([(to, Space::Global), (from, Space::Local)], bytes)?;
             }
             (["bulk", "tensor", dimensions, BY_BARRIER], [Space::Local, Space::Global]) => {
-                let (rank, [tile, tensor, barrier]) = (rank(dimensions)?, operands(instruction, 1)?);
-                let barrier = self.barrier_at(barrier, Space::Local)?;
-                self.tie(barrier, Flight::IssueTied);
-                let bytes = self.copy_box(tile, tensor, rank, true)?;
-                self.complete_bytes(barrier, bytes, Order::Release);
+                let (rank, [tile, tensor, barrier]) = (rank(dimensions)?, operands(instruction, 2)?);
+                self.deliver(instruction, [tile, barrier], 3, |this, tile| this.copy_box(tile, tensor, rank, true))?;
             }
             (["bulk", "tensor", dimensions, "bulk_group"], [Space::Global, Space::Local]) => {
                 let (rank, [tensor, tile]) = (rank(dimensions)?, operands(instruction, 1)?);
+                let tile = self.place(tile, Space::Local)?;
                 self.flight(Flight::Issue(queue), None);
                 self.copy_box(tile, tensor, rank, false)?;
             }
             _ => return Err(unknown(instruction)),
         }
         Ok(())
+    }
+
+    /// Has `write` fill a destination, and completes the bytes that it gives at a barrier. A multicast does that in
+    /// each block that the operand at `mask` names.
+    fn deliver(
+        &mut self,
+        instruction: &'s Instruction<'s>,
+        [to, barrier]: [&'s Operand<'s>; 2],
+        mask: usize,
+        write: impl FnOnce(&mut Self, Value) -> Lowered<Value>,
+    ) -> Lowered {
+        let space = space_of(instruction);
+        let mut places = [self.place(to, space)?, self.place(barrier, space)?];
+        let mut repeat = None;
+        if instruction.has(MULTICAST) {
+            let Some(mask) = instruction.operands.get(mask) else { return broken("a multicast needs a mask") };
+            let (mask, [head, body, done]) = (self.read(mask, Type::I16)?, [(); 3].map(|()| self.code.new_block()));
+            let args = vec![self.fit(mask, false, Type::I32)];
+            self.code.end(Terminator::Jump(Edge { to: head, args }));
+            self.code.block = head;
+            let left = self.code.add_param(head, Type::I32);
+            let any = self.with(Cmp(IntCmp::Ne), left, 0);
+            self.branch(any, body, done);
+            let (rank, lower) = (self.code.pure(TrailingZeros, &[left]), self.with(Sub, left, 1));
+            places = places.map(|at| {
+                let way = self.way_to(at, rank);
+                self.advance(at, way)
+            });
+            repeat = Some((Edge { to: head, args: vec![self.op(And, left, lower)] }, done));
+        }
+        let [first, second] = places.map(|at| self.rank_of(at));
+        let are_apart = self.op(Cmp(IntCmp::Ne), first, second);
+        self.refuse_if(are_apart, "an asynchronous write whose `mbarrier` is in another block than its destination");
+        let barrier = Barrier { at: places[1], space };
+        self.tie(barrier, Flight::IssueTied);
+        let bytes = write(self, places[0])?;
+        self.complete_bytes(barrier, bytes, Order::Release);
+        if let Some((back, done)) = repeat {
+            self.code.end(Terminator::Jump(back));
+            self.code.block = done;
+        }
+        Ok(())
+    }
+
+    /// `st.async` and `red.async`, to the shared memory of a cluster.
+    pub(super) fn send(&mut self, instruction: &'s Instruction<'s>) -> Lowered {
+        let words = words(instruction, &["async", "weak", "relaxed", "cluster", "v2", "v4", BY_BARRIER]);
+        let (space, count) = (space_of(instruction), lanes(instruction));
+        let (op, ty) = match (instruction.opcode, &words[..], instruction.data_type()) {
+            _ if space == Space::Global => return Err(unknown(instruction)),
+            ("st", [_], Some(data)) if data.ty.bytes() >= 4 && data.parts == 1 => {
+                (Op::Store(access(space, data.ty.bytes() * count as u32)), data.ty)
+            }
+            ("red", [name, ty], _) if count == 1 => {
+                let (op, ty) = atomic_update(name, ty, true).ok_or_else(|| unknown(instruction))?;
+                let (op, order, scope) = (AtomicOp::Update(op), Order::Relaxed, Scope::Cluster);
+                (Op::Atomic(Atomic { op, ty, space, order, scope }), ty)
+            }
+            _ => return Err(unknown(instruction)),
+        };
+        let [to, values, barrier] = operands(instruction, 0)?;
+        let values = self.read_all(values, count, ty)?;
+        self.deliver(instruction, [to, barrier], 0, |this, to| {
+            this.code.emit(op, &[&[to], &values[..]].concat(), &[]);
+            Ok(this.int(u64::from(ty.bytes()) * count as u64))
+        })
     }
 
     /// Copies `given` bytes into shared memory, and fills up to `size` with zeros.
@@ -119,14 +187,14 @@ impl<'s> Lowerer<'s, '_> {
     /// Gives the bytes.
     fn copy_bulk(
         &mut self,
-        [to, from]: [(&'s Operand<'s>, Space); 2],
+        [to, from]: [(Value, Space); 2],
         bytes: &'s Operand<'s>,
     ) -> Lowered<Value> {
         let bytes = self.read(bytes, Type::I32)?;
         let rest = self.with(And, bytes, 15);
         let is_ragged = self.with(Cmp(IntCmp::Ne), rest, 0);
         self.refuse_if(is_ragged, "a bulk copy whose size is no multiple of 16");
-        let args = [self.place(to.0, to.1)?, self.place(from.0, from.1)?, self.fit(bytes, false, Type::I64)];
+        let args = [to.0, from.0, self.fit(bytes, false, Type::I64)];
         self.code.emit(Op::Copy { to: access(to.1, 16), from: access(from.1, 16) }, &args, &[]);
         Ok(bytes)
     }

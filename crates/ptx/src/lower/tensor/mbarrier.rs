@@ -34,7 +34,8 @@ pub struct Change {
 
 impl<'s> Lowerer<'s, '_> {
     fn on_barrier(&mut self, barrier: Barrier, op: AtomicOp, order: Order, operands: &[Value]) -> Value {
-        let atomic = Atomic { op, ty: Type::I64, space: barrier.space, order, scope: Scope::Group };
+        // CUTLASS's pipelines leave the scope at `.cta`, also where they arrive in another block.
+        let atomic = Atomic { op, ty: Type::I64, space: barrier.space, order, scope: Scope::Cluster };
         self.code.value(Op::Atomic(atomic), &[&[barrier.at], operands].concat(), Type::I64)
     }
 

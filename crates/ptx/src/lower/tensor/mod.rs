@@ -21,7 +21,6 @@ fn access(space: Space, align: u32) -> Access {
     Access { space, align, volatile: false }
 }
 
-/// A launch has no clusters, so a cluster's shared memory is the block's.
 fn space_named(modifier: &str) -> Option<Space> {
     match modifier {
         "shared" | "shared::cta" | "shared::cluster" => Some(Space::Local),
@@ -58,6 +57,7 @@ impl<'s> Lowerer<'s, '_> {
             "wgmma" => self.wgmma(instruction),
             "mbarrier" => self.mbarrier(instruction),
             "cp" => self.cp(instruction),
+            "st" | "red" => self.send(instruction),
             _ => Err(unknown(instruction)),
         }
     }

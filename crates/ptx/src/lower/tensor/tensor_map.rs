@@ -95,7 +95,7 @@ impl<'s> Lowerer<'s, '_> {
     /// Gives the bytes of the box.
     pub(super) fn copy_box(
         &mut self,
-        tile: &'s Operand<'s>,
+        tile: Value,
         tensor: &'s Operand<'s>,
         rank: usize,
         loads: bool,
@@ -106,7 +106,6 @@ impl<'s> Lowerer<'s, '_> {
         };
         let (map, coordinates) =
             (self.pointer(map, Space::Generic)?, self.read_all(coordinates, rank, Type::I32)?);
-        let tile = self.place(tile, Space::Local)?;
         let read = Op::Load(access(Space::Generic, 64));
         let (address, words) = (
             self.code.value(read.clone(), &[map], Type::I64),
