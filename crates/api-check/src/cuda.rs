@@ -48,6 +48,11 @@ fn configuration(made: Made, launch: &Launch, objects: &Objects) -> Option<Findi
             format!("{size} bytes of dynamic shared memory, which is more than it may have"),
             "beyond 48 KiB in all, a kernel needs cudaFuncAttributeMaxDynamicSharedMemorySize to be set",
         ),
+        _ if matches!(made.call.status, Status::Failed { code: cuda::INVALID_CLUSTER_SIZE, .. }) => (
+            "clusters that do not fit it or its grid".to_owned(),
+            "the grid counts blocks, in whole clusters of the size that the kernel declares; more than 8 blocks need \
+             cudaFuncAttributeNonPortableClusterSizeAllowed",
+        ),
         (None, _) => return None,
     };
     // It fails, but it had nothing to do.

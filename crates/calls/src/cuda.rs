@@ -131,6 +131,7 @@ codes! {
         "operation would make the legacy stream depend on a capturing blocking stream",
     CAPTURED_EVENT = 907 "CapturedEvent" "operation not permitted on an event last recorded in a capturing stream",
     GRAPH_EXEC_UPDATE_FAILURE = 910 "GraphExecUpdateFailure" "the graph update was not performed",
+    INVALID_CLUSTER_SIZE = 912 "InvalidClusterSize" "a kernel launch error has occurred due to cluster misconfiguration",
     UNKNOWN = 999 "Unknown" "unknown error",
 }
 

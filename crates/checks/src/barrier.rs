@@ -19,10 +19,17 @@ pub fn divergence(scene: &Scene, event: &Event) -> Option<Finding> {
             return Some(Finding { label: format!("{} is not in it", scene.who(event.item)), ..finding });
         }
         EventKind::ArrivedTwice => {
-            let message = "a thread arrives at its cluster's barrier again before that has completed".to_owned();
-            let finding = scene.finding(Kind::BarrierDivergence, message, event.site, event.item, event.count);
-            let help = Some("each barrier.cluster.arrive needs its barrier.cluster.wait before the next".to_owned());
-            return Some(Finding { label: format!("{} arrives here", scene.who(event.item)), help, ..finding });
+            let message =
+                "a thread arrives at its cluster's barrier again before that has completed".to_owned();
+            let finding =
+                scene.finding(Kind::BarrierDivergence, message, event.site, event.item, event.count);
+            let help =
+                Some("each barrier.cluster.arrive needs its barrier.cluster.wait before the next".to_owned());
+            return Some(Finding {
+                label: format!("{} arrives here", scene.who(event.item)),
+                help,
+                ..finding
+            });
         }
         _ => return None,
     };

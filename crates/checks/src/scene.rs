@@ -114,7 +114,9 @@ impl<'a> Scene<'a> {
     pub fn add_owner(&self, finding: &mut Finding, object: ObjectId, item: Item) {
         if let Some(owner) = self.owner(object, item) {
             let (title, own) = (self.named(object).title(), self.group(item));
-            finding.notes.push(format!("this is {title} of {owner}, which {own} reaches through its cluster"));
+            finding
+                .notes
+                .push(format!("this is {title} of {owner}, which {own} reaches through its cluster"));
         }
     }
 

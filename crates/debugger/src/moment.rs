@@ -434,7 +434,8 @@ fn perform(
         Some(contents.get(usize::try_from(from.offset).ok()?..)?.get(..span.len())?.to_vec())
     };
     let copies: Vec<_> = cohort.iter().filter(|_| matches!(op, Some(Op::Copy { .. }))).map(copied).collect();
-    let mut witness = Witness { watched, clusters: kernel.launch.clusters(), accesses: Vec::new(), atomics: Vec::new() };
+    let mut witness =
+        Witness { watched, clusters: kernel.launch.clusters(), accesses: Vec::new(), atomics: Vec::new() };
     if effect.kind != EffectKind::Barrier
         && let stop @ Stop::Unsupported(_) = run.perform(stage.memory, stage.keeper, &mut witness)
     {

@@ -109,7 +109,11 @@ impl Strand {
         let spot = |place: usize, bytes: u64| {
             let (address, token) = (self.value(inst.args[place]), self.value(inst.args[place + 1]) as u32);
             let is_lost = token == ObjectId::NOWHERE.0 && kernel.flat.dialect == Dialect::Cuda;
-            let token = if is_lost { kernel.lookup(address) } else { kernel.plain.resolve(ObjectId(token), address).0 };
+            let token = if is_lost {
+                kernel.lookup(address)
+            } else {
+                kernel.plain.resolve(ObjectId(token), address).0
+            };
             Some(Spot { token, address, bytes })
         };
         let size =
@@ -214,7 +218,9 @@ impl Strand {
                 .then_some(EffectKind::End);
         };
         match inst.op {
-            Op::Barrier { .. } | Op::NamedBarrier { waits: true } | Op::ClusterWait => Some(EffectKind::Barrier),
+            Op::Barrier { .. } | Op::NamedBarrier { waits: true } | Op::ClusterWait => {
+                Some(EffectKind::Barrier)
+            }
             Op::Query(_) | Op::VarAddr(_) | Op::SlotAddr(_) | Op::ObjectOf | Op::Bind { .. } => None,
             Op::Declare(_) | Op::Fence { .. } | Op::Flight(_) => None,
             Op::NamedBarrier { .. } | Op::ClusterArrive { .. } => None,

@@ -154,7 +154,6 @@ impl Run {
         self.plan.rank_of(id)
     }
 
-
     pub fn keeper(&self) -> Keeper {
         Keeper { journal: Journal::new(&self.plan), saved: Saved::default() }
     }
@@ -272,8 +271,7 @@ impl Run {
     }
 
     fn lane_of(&self, Item { group, index }: Item) -> Option<(&Batch, usize)> {
-        let batch =
-            self.batches_alive().flat_map(Batch::with_peers).find(|batch| batch.has_group(group))?;
+        let batch = self.batches_alive().flat_map(Batch::with_peers).find(|batch| batch.has_group(group))?;
         Some((batch, ((group - batch.first_group) as u32 * self.plan.geometry.group_size() + index) as usize))
     }
 }

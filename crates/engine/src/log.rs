@@ -110,7 +110,8 @@ impl Event {
             EventKind::BadFree { was_freed } => (was_freed.into(), 0),
             EventKind::Trap
             | EventKind::Unprintable(_)
-            | EventKind::ArrivedTwice | EventKind::NotMember(_)
+            | EventKind::ArrivedTwice
+            | EventKind::NotMember(_)
             | EventKind::Skipped { .. } => (0, 0),
         };
         (self.site, std::mem::discriminant(&self.kind), code, key)

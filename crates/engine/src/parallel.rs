@@ -313,10 +313,12 @@ impl<'a> Attempt<'a> {
             match pause {
                 Pause::Ended => {
                     worker.batches += 1;
-                    worker.groups_done += u64::from(worker.machine.batch.groups * self.plan.clusters.members());
+                    worker.groups_done +=
+                        u64::from(worker.machine.batch.groups * self.plan.clusters.members());
                     if worker.taken.is_empty() {
                         self.pace.groups_done.fetch_max(
-                            worker.machine.batch.turn * u64::from(self.plan.shape.sizes[3] * self.plan.clusters.members()),
+                            worker.machine.batch.turn
+                                * u64::from(self.plan.shape.sizes[3] * self.plan.clusters.members()),
                             Relaxed,
                         );
                     }

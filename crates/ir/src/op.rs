@@ -132,7 +132,11 @@ impl Op {
     pub fn waits(&self) -> bool {
         matches!(
             self,
-            Self::Barrier { .. } | Self::Collective { .. } | Self::NamedBarrier { .. } | Self::ClusterWait | Self::Warp(_)
+            Self::Barrier { .. }
+                | Self::Collective { .. }
+                | Self::NamedBarrier { .. }
+                | Self::ClusterWait
+                | Self::Warp(_)
         )
     }
 

@@ -121,8 +121,12 @@ impl Display for Op {
             Self::Flight(flight) => write!(f, "flight {flight:?}"),
             Self::NamedBarrier { waits } => f.write_str(if *waits { "barrier.named" } else { "arrive" }),
             Self::Warp(kind) => write!(f, "warp.{}", word(kind)),
-            Self::ClusterArrive { releases } => write!(f, "cluster_arrive{}", if *releases { "" } else { ".relaxed" }),
-            Self::ActiveMask | Self::ClusterWindow | Self::ClusterWait
+            Self::ClusterArrive { releases } => {
+                write!(f, "cluster_arrive{}", if *releases { "" } else { ".relaxed" })
+            }
+            Self::ActiveMask
+            | Self::ClusterWindow
+            | Self::ClusterWait
             | Self::PrintfPacked
             | Self::AssertionFailed
             | Self::Allocate

@@ -98,7 +98,11 @@ fn run(script: &Script, program: &Program, threads: usize) -> Result<Trace> {
                         let grid = geometry.groups().map(|blocks| blocks as u32);
                         let cluster = program.clusters[kernel].apply(grid, cluster).map_err(at_line)?;
                         let surroundings = program.surroundings(script, shared, cooperative, &freed);
-                        (module, &module.kernels[0].name, warptape_launch::Surroundings { cluster, ..surroundings })
+                        (
+                            module,
+                            &module.kernels[0].name,
+                            warptape_launch::Surroundings { cluster, ..surroundings },
+                        )
                     }
                 };
                 let args = bind_all(script, &trace, module, kernel, arguments, &freed).map_err(at_line)?;

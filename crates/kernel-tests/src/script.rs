@@ -303,7 +303,14 @@ impl Script {
         let shared = padded(&self.sizes(tokens, "shared")?, 0)[0];
         let cluster = Some(self.sizes(tokens, "cluster")?).filter(|sizes| !sizes.is_empty());
         let cluster = cluster.map(|sizes| padded(&sizes, 1).map(|size| size as u32));
-        Ok(Step::Launch { kernel, arguments, geometry, shared, cluster, cooperative: tokens.eat("cooperative") })
+        Ok(Step::Launch {
+            kernel,
+            arguments,
+            geometry,
+            shared,
+            cluster,
+            cooperative: tokens.eat("cooperative"),
+        })
     }
 
     fn argument(&self, tokens: &mut Tokens) -> Result<Argument> {

@@ -195,9 +195,13 @@ impl Splitter<'_> {
                 let low = self.pure(ZeroExtend, &[from], Type::I64);
                 let high = match original.op {
                     // A matrix descriptor has no room for the rank, and still means the group's own memory.
-                    Op::Window(Space::Local) => {
-                        self.editor.emit(&mut self.out, self.site, Op::Query(Query::LocalWindow), &[], Type::I64)
-                    }
+                    Op::Window(Space::Local) => self.editor.emit(
+                        &mut self.out,
+                        self.site,
+                        Op::Query(Query::LocalWindow),
+                        &[],
+                        Type::I64,
+                    ),
                     Op::ClusterWindow => self.editor.constant(Type::I64, Space::LOCAL_TAG << 56),
                     _ => self.editor.constant(Type::I64, Space::PRIVATE_TAG << 56),
                 };

@@ -55,7 +55,11 @@ impl ClusterRules {
             return Err("a grid that counts clusters (`.blocksareclusters`)".into());
         }
         let Some(size) = given.or(self.required) else {
-            return if self.is_explicit { Err("no clusters, which its kernel needs".into()) } else { Ok(None) };
+            return if self.is_explicit {
+                Err("no clusters, which its kernel needs".into())
+            } else {
+                Ok(None)
+            };
         };
         let members = Clusters::new(grid.map(u64::from), size)?.members();
         match (self.required, self.most) {

@@ -13,6 +13,7 @@ mod names;
 mod parse;
 mod relining;
 mod syntax;
+pub mod tensor_map;
 pub mod texture;
 
 use std::sync::{Arc, OnceLock};

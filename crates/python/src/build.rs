@@ -24,7 +24,7 @@ fn argument((kind, value): (String, Bound<PyAny>)) -> PyResult<Argument> {
     })
 }
 
-/// PTX has `cuda`, its shared bytes and whether it is cooperative, and then `size` is its grid.
+/// PTX has `cuda`, its shared bytes, its clusters and whether it is cooperative, and then `size` is its grid.
 #[pyfunction]
 pub fn build(
     py: Python,
@@ -32,12 +32,12 @@ pub fn build(
     arguments: Vec<(String, Bound<PyAny>)>,
     size: Vec<u64>,
     local: Vec<u64>,
-    cuda: Option<(u64, bool)>,
+    cuda: Option<(u64, Vec<u64>, bool)>,
 ) -> PyResult<Launch> {
     let (source, kernel, options) = program;
     let builder = match cuda {
-        Some((shared, cooperative)) => {
-            Builder::ptx(source, kernel).grid(size).shared(shared).cooperative(cooperative)
+        Some((shared, cluster, cooperative)) => {
+            Builder::ptx(source, kernel).grid(size).shared(shared).cluster(cluster).cooperative(cooperative)
         }
         None => Builder::opencl(source, kernel).global(size),
     };

@@ -96,6 +96,16 @@ def test_products_are_numpys(capability, dtype, total):
     assert (run.after["c"] == a.astype(total) @ b.astype(total)).all()
 
 
+def test_a_program_may_be_a_cluster():
+    a, b = (np.random.default_rng(1).integers(-9, 9, shape).astype(np.float16) for shape in [(256, 80), (80, 128)])
+    args = [a, b, Uninitialized((256, 128), np.float32), 128, 80]
+    launch = Launch.triton(matmul, args, (2, 1), BLOCK=128, num_ctas=2)
+    assert "%cluster_ctarank" in launch.source and "wgmma" in launch.source
+    run = launch.run()
+    assert run.report.ok, run.report
+    assert (run.after["c"] == a.astype(np.float32) @ b.astype(np.float32)).all()
+
+
 @pytest.mark.parametrize("capability", [80, 90])
 def test_attention_is_numpys(capability):
     q, k, v = np.random.default_rng(2).normal(0, 0.5, (3, 128, 32)).astype(np.float16)

@@ -32,6 +32,9 @@ pub const VARIABLE: &str = "WARPTAPE_RELAY";
 /// too, so that a test runner can tell which test caused them.
 pub const JOURNAL_VARIABLE: &str = "WARPTAPE_JOURNAL";
 
+/// The section with the compute capability that the CUDA device is to claim, as its major and minor number.
+pub const CAPABILITY_SECTION: &str = "capability";
+
 const LOG: &str = "log";
 const COUNTERS: &str = "counters";
 const SETTINGS_SECTION: &str = "emulator";

@@ -123,7 +123,13 @@ struct Hints {
 
 impl Hints {
     /// A barrier that `item` and the maker of `earlier` have both passed since, without effect.
-    fn barrier_after(&self, clusters: &Clusters, earlier: &Record, item: Item, space: usize) -> Option<SiteId> {
+    fn barrier_after(
+        &self,
+        clusters: &Clusters,
+        earlier: &Record,
+        item: Item,
+        space: usize,
+    ) -> Option<SiteId> {
         let parties = match distance(clusters, earlier.item, item) {
             Scope::SubGroup => &[None, Some(item.index / SUB_GROUP_SIZE)][..],
             Scope::Group => &[None],
@@ -178,7 +184,9 @@ impl Detector {
                 _ => None,
             })
             .collect();
-        let reach = |scope: Scope| if scope == Scope::Cluster { of_cluster(&layout) } else { scope.min(Scope::Device) };
+        let reach = |scope: Scope| {
+            if scope == Scope::Cluster { of_cluster(&layout) } else { scope.min(Scope::Device) }
+        };
         let is_named = |level: &usize| synchronising.iter().any(|op| reach(op.1) == LEVELS[*level]);
         let any_release = synchronising.iter().any(|op| releases(op.0));
         let levels: Vec<_> = (0..LEVELS.len()).filter(|level| any_release && is_named(level)).collect();
@@ -208,7 +216,8 @@ impl Detector {
 
     fn start_ordering(&mut self) {
         let suspected = [self.suspects.contains(&Region::Local), self.suspects.last() > Some(&Region::Local)];
-        self.orderings = suspected.map(|suspected| suspected.then(|| Ordering::new(self.levels.clone(), self.layout)));
+        self.orderings =
+            suspected.map(|suspected| suspected.then(|| Ordering::new(self.levels.clone(), self.layout)));
     }
 
     /// Gets ready to examine, in another run, the pages for which there was no room.
@@ -241,7 +250,8 @@ impl Detector {
     fn check(&mut self, touch: &Touch) {
         let (space, end) = (usize::from(touch.region != Region::Local), touch.offset + touch.old.len());
         let Some(ordering) = &self.orderings[space] else { return };
-        let (view, cluster) = (ordering.view(touch.item), self.clusters.entry(self.layout.of(touch.item.group)).or_default());
+        let (view, cluster) =
+            (ordering.view(touch.item), self.clusters.entry(self.layout.of(touch.item.group)).or_default());
         // All that can reach local memory are in one cluster.
         let widest = if space == 0 { of_cluster(&self.layout) } else { Scope::Device };
         let atomic = touch.atomic.map(|atomic| atomic.scope.min(widest));
@@ -338,7 +348,8 @@ fn racing<'r>(
 ) -> Option<(&'r Record, bool)> {
     let (shared, safe_within) = (theirs.bytes & mine.bytes, theirs.atomic.min(mine.atomic));
     let races = |earlier: &&Record| {
-        Some(distance(view.clusters, earlier.item, record.item)) > safe_within && !view.follows(earlier.item, earlier.time)
+        Some(distance(view.clusters, earlier.item, record.item)) > safe_within
+            && !view.follows(earlier.item, earlier.time)
     };
     let mut racing =
         records.iter().rev().take_while(|earlier| earlier.time >= settled).filter(races).peekable();
@@ -374,7 +385,9 @@ fn remember(word: &mut Word, manner: Manner, record: Record, view: &View, two_su
     }
     match records.as_mut_slice() {
         [first, second] if two_suffice => {
-            if distance(view.clusters, first.item, record.item) > distance(view.clusters, first.item, second.item) {
+            if distance(view.clusters, first.item, record.item)
+                > distance(view.clusters, first.item, second.item)
+            {
                 *second = record;
             }
         }
@@ -417,9 +430,9 @@ impl Observer for Detector {
 
     fn flight(&mut self, item: Item, flight: Flight, operand: u64, site: SiteId) {
         let Some(ordering) = &self.orderings[0] else { return };
-        let (view, cluster) = (ordering.view(item), self.clusters.entry(self.layout.of(item.group)).or_default());
-        for (word, Pending { manner, record, .. }) in cluster.flights.follow(item, flight, operand, site)
-        {
+        let (view, cluster) =
+            (ordering.view(item), self.clusters.entry(self.layout.of(item.group)).or_default());
+        for (word, Pending { manner, record, .. }) in cluster.flights.follow(item, flight, operand, site) {
             remember(
                 &mut cluster.local[word],
                 manner,

@@ -70,7 +70,13 @@ impl Flights {
     }
 
     /// Gives the accesses that `item` has now waited for, with their words. They count as made by it, now.
-    pub fn follow(&mut self, item: Item, flight: Flight, operand: u64, site: SiteId) -> Vec<(usize, Pending)> {
+    pub fn follow(
+        &mut self,
+        item: Item,
+        flight: Flight,
+        operand: u64,
+        site: SiteId,
+    ) -> Vec<(usize, Pending)> {
         self.next += 1;
         let (fresh, mut landed) = (self.next, Vec::new());
         match flight {

@@ -224,7 +224,8 @@ impl Ordering {
         // A failed compare-and-exchange is taken to acquire as one that succeeds does.
         for level in self.levels_within(atomic.scope) {
             let Some(cell) = self.cell(touch, touch.offset) else { return };
-            let Some(released) = cell.released.get(&(level, self.audience(touch.item, level))).cloned() else {
+            let Some(released) = cell.released.get(&(level, self.audience(touch.item, level))).cloned()
+            else {
                 continue;
             };
             let party = self.party(touch.item, 0);
@@ -278,9 +279,7 @@ impl Ordering {
 
     fn cell_mut(&mut self, touch: &Touch) -> &mut Cell {
         match touch.region {
-            Region::Local => {
-                self.cluster(touch.item.group).cells.entry(touch.offset).or_default()
-            }
+            Region::Local => self.cluster(touch.item.group).cells.entry(touch.offset).or_default(),
             Region::Allocation(allocation) => self.cells.entry((allocation, touch.offset)).or_default(),
         }
     }

@@ -27,6 +27,9 @@ pub struct Run {
     /// Without --record, save the launches with new findings for the debugger, up to this much memory; 0 saves none
     #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = parse_save_limit)]
     save_limit: u64,
+    /// The compute capability that the CUDA device claims, such as 9.0 for clusters and tensor maps [default: 8.0]
+    #[arg(long, value_name = "X.Y", value_parser = parse_capability)]
+    capability: Option<[u64; 2]>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -34,6 +37,18 @@ pub struct Run {
 
 fn parse_save_limit(text: &str) -> Result<u64, String> {
     if text.trim() == "0" { Ok(0) } else { recording::parse_size(text) }
+}
+
+/// Also as nvcc spells it, without the point.
+fn parse_capability(text: &str) -> Result<[u64; 2], String> {
+    match text.trim().as_bytes() {
+        &[major @ b'5'..=b'9', b'.', minor @ b'0'..=b'9'] | &[major @ b'5'..=b'9', minor @ b'0'..=b'9']
+            if (major, minor) <= (b'9', b'0') =>
+        {
+            Ok([major, minor].map(|digit| (digit - b'0').into()))
+        }
+        _ => Err("expected a capability from 5.0 to 9.0".into()),
+    }
 }
 
 impl Run {
@@ -49,8 +64,11 @@ impl Run {
             recording::attach(&mut program, &config)?;
         }
         let saves = self.record.is_none() && self.save_limit > 0;
+        let cannot = |error| Failure::incomplete(format!("cannot set the emulator up: {error}"));
+        if let Some(capability) = self.capability {
+            program.host.set_section(warptape_relay::CAPABILITY_SECTION, &capability).map_err(cannot)?;
+        }
         if saves {
-            let cannot = |error| Failure::incomplete(format!("cannot set the emulator up: {error}"));
             program.host.set_section(SAVE_SECTION, &self.save_limit).map_err(cannot)?;
         }
         let recording = self

@@ -56,7 +56,8 @@ impl Program {
         let emit::Emitted { steps, blocks, registers, inputs } = emit::emit(draft, allocation)?;
         let allocates = steps.iter().any(|step| matches!(step.action, Action::Allocate | Action::Free));
         let mut insts = function.blocks.values().flat_map(|block| &block.insts);
-        let meets_in_clusters = insts.any(|inst| matches!(inst.op, Op::ClusterArrive { .. } | Op::ClusterWait));
+        let meets_in_clusters =
+            insts.any(|inst| matches!(inst.op, Op::ClusterArrive { .. } | Op::ClusterWait));
         let joins = Default::default();
         Ok(Self {
             module,

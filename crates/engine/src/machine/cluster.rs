@@ -80,7 +80,9 @@ impl Machine<'_> {
                 self.end_life();
             }
             let alive = self.batch.with_peers().filter(|batch| !batch.has_ended()).count();
-            let (changes, Some(cluster)) = (self.batch.changes, &mut self.batch.cluster) else { return pause };
+            let (changes, Some(cluster)) = (self.batch.changes, &mut self.batch.cluster) else {
+                return pause;
+            };
             let stuck_before = if cluster.stuck.1 == changes { cluster.stuck.0 } else { 0 };
             match pause {
                 Pause::OutOfFuel | Pause::Asked | Pause::Unsupported(_) => return pause,

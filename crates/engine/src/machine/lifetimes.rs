@@ -97,15 +97,19 @@ impl Machine<'_> {
             return;
         };
         let (item, offset, host) = (self.item(lane), self.offset_of(target, lane) as i64, host as usize);
-        let Some(cluster) = self.batch.cluster.as_mut().filter(|cluster| cluster.rank != host) else { return };
+        let Some(cluster) = self.batch.cluster.as_mut().filter(|cluster| cluster.rank != host) else {
+            return;
+        };
         let place =
             Place { object: target.id, offset, bytes: target.bytes as u64, write: intent != Intent::Read };
         let (rank, lives, lanes) = (cluster.rank, &mut cluster.lifetimes.lives, target.lanes.mask().count());
         let visitor = &mut lives[rank];
         visitor.heard.0[rank] += 1;
         visitor.abroad = visitor.abroad | *target.lanes.mask();
-        let (visit, is_early) =
-            (Visit { rank, time: visitor.heard.0[rank], site, place, item, lanes }, visitor.heard.0[host] == 0);
+        let (visit, is_early) = (
+            Visit { rank, time: visitor.heard.0[rank], site, place, item, lanes },
+            visitor.heard.0[host] == 0,
+        );
         let Life { has_ended, ref mut visits, .. } = lives[host];
         match visits.iter_mut().find(|old| (old.rank, old.site) == (rank, site)) {
             Some(old) => *old = visit,

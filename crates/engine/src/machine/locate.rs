@@ -212,7 +212,8 @@ impl<'a> Machine<'a> {
             }
             if !allowed.is_empty() {
                 let (object, bytes) = (self.plan.object(id), transfer.bytes() as usize);
-                let target = Target { id, object, lanes: &Lanes::new(allowed), spots: Spots::Scattered, bytes };
+                let target =
+                    Target { id, object, lanes: &Lanes::new(allowed), spots: Spots::Scattered, bytes };
                 if self.plan.is_clustered {
                     self.visit(step.site, &target, intent);
                 }

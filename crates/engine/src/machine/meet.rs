@@ -168,7 +168,8 @@ impl Machine<'_> {
         // Once a sub-group's meetings are ended, its lanes may yet come to the group's.
         let sub_group = all.iter().any(|parked| self.is_of_sub_group(parked.block));
         // So may those that wait for other groups.
-        let is_outside = |parked: &Parked| self.meeting(parked.block).is_some_and(|at| at.rule == Rule::Cluster);
+        let is_outside =
+            |parked: &Parked| self.meeting(parked.block).is_some_and(|at| at.rule == Rule::Cluster);
         if !sub_group && all.iter().any(is_outside) {
             return false;
         }

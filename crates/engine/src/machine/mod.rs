@@ -154,7 +154,8 @@ impl Batch {
             self.registers.set(reg, Formula { base: formula.base + id[dimension] * size, ..formula });
         }
         for &(reg, first, step) in &plan.ranked {
-            self.registers.set(reg, Formula::uniform(first + u64::from(plan.clusters.rank(first_group)) * step));
+            self.registers
+                .set(reg, Formula::uniform(first + u64::from(plan.clusters.rank(first_group)) * step));
         }
         let lanes = (groups * plan.geometry.group_size()) as usize;
         let all = if groups == self.groups { self.schedule.all } else { Mask::first(lanes) };
@@ -245,7 +246,9 @@ impl<'a> Machine<'a> {
                 {
                     screen.leave_batch(matches!(pause, Pause::Ended), &mut self.log.suspects);
                 }
-                if let (Pause::Ended, Some(observer), None) = (&pause, &mut self.observer, &self.batch.cluster) {
+                if let (Pause::Ended, Some(observer), None) =
+                    (&pause, &mut self.observer, &self.batch.cluster)
+                {
                     (0..self.batch.groups)
                         .for_each(|group| observer.end_group(self.batch.first_group + u64::from(group)));
                 }

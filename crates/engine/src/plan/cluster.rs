@@ -31,7 +31,12 @@ impl Plan {
             return self.lookup(address);
         }
         let Some(own) = self.rank_of(token) else { return token };
-        let rank = Space::ranks_apart(address.wrapping_sub(self.object(token).address) as i64) + i64::from(own);
-        if (0..self.clusters.members().into()).contains(&rank) { self.in_rank(token, rank as u32) } else { token }
+        let rank =
+            Space::ranks_apart(address.wrapping_sub(self.object(token).address) as i64) + i64::from(own);
+        if (0..self.clusters.members().into()).contains(&rank) {
+            self.in_rank(token, rank as u32)
+        } else {
+            token
+        }
     }
 }

@@ -208,7 +208,8 @@ impl Plan {
         let roots = plan.place_objects(&program, launch, memory)?;
 
         let groups = geometry.groups();
-        let alone = program.cooperates || plan.is_clustered || plan.local_bytes > 0 || plan.private_bytes > 4096;
+        let alone =
+            program.cooperates || plan.is_clustered || plan.local_bytes > 0 || plan.private_bytes > 4096;
         // Some batches are left for other cores to take.
         let wanted = if alone {
             1
@@ -262,7 +263,8 @@ impl Plan {
             plan.written[heap] = 0..plan.allocation_sizes[heap];
         }
         // The proof takes a variable to have one address.
-        let exclusive = plan.exclusive_allocations(&roots).filter(|_| clusters.members() == 1).unwrap_or_default();
+        let exclusive =
+            plan.exclusive_allocations(&roots).filter(|_| clusters.members() == 1).unwrap_or_default();
         plan.contested =
             (0..memory.len()).map(|at| plan.is_written(at) && exclusive.get(at) != Some(&true)).collect();
         Ok(Self { roots, ..plan })

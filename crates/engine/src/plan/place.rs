@@ -150,7 +150,9 @@ impl Plan {
             let first = self.add(kind, space, size, BufferAccess::ReadWrite, home, at);
             for rank in 1..u64::from(self.clusters.members()) {
                 if *window > 1 << (Space::RANK_SHIFT - 1) {
-                    return Err(Unsupported::new("a cluster whose blocks have more than 8 MiB of shared memory"));
+                    return Err(Unsupported::new(
+                        "a cluster whose blocks have more than 8 MiB of shared memory",
+                    ));
                 }
                 let (home, at) = (self.local(size)?, first.0 + (rank << Space::RANK_SHIFT));
                 self.add(kind, space, size, BufferAccess::ReadWrite, home, Some(at));

@@ -77,7 +77,8 @@ fn check_inst(module: &Module, function: &Function, inst: &Inst) -> Checked {
             | Query::GlobalSize(dimension)
             | Query::LocalSize(dimension)
             | Query::GroupCount(dimension)
-            | Query::ClusterSize(dimension) | Query::GlobalOffset(dimension),
+            | Query::ClusterSize(dimension)
+            | Query::GlobalOffset(dimension),
         ) => {
             require(*dimension < 3, "the dimension is above 2")?;
             is(&[], &[I64])

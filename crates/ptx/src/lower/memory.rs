@@ -260,22 +260,21 @@ impl<'s> Lowerer<'s, '_> {
         let [to, address] = operands(instruction, 0)?;
         let address = self.read(address, Type::I64)?;
         let tag = self.with(Pure::ShrU, address, 56);
-        let holds =
-            match instruction.space() {
-                Some(StateSpace::Shared) => {
-                    let is_shared = self.with(Pure::Cmp(IntCmp::Eq), tag, Space::LOCAL_TAG);
-                    let is_near = if self.reaches_cluster { is_shared } else { self.is_in_own_block(address) };
-                    self.code.pure(Pure::And, &[is_shared, is_near])
-                }
-                Some(StateSpace::Local) => self.with(Pure::Cmp(IntCmp::Eq), tag, Space::PRIVATE_TAG),
-                Some(StateSpace::Global) => {
-                    let others = [Space::LOCAL_TAG, Space::PRIVATE_TAG];
-                    let others = others.map(|other| self.with(Pure::Cmp(IntCmp::Ne), tag, other));
-                    self.code.pure(Pure::And, &others)
-                }
-                // An address does not tell constants and parameters from global memory.
-                _ => return Err(unknown(instruction)),
-            };
+        let holds = match instruction.space() {
+            Some(StateSpace::Shared) => {
+                let is_shared = self.with(Pure::Cmp(IntCmp::Eq), tag, Space::LOCAL_TAG);
+                let is_near = if self.reaches_cluster { is_shared } else { self.is_in_own_block(address) };
+                self.code.pure(Pure::And, &[is_shared, is_near])
+            }
+            Some(StateSpace::Local) => self.with(Pure::Cmp(IntCmp::Eq), tag, Space::PRIVATE_TAG),
+            Some(StateSpace::Global) => {
+                let others = [Space::LOCAL_TAG, Space::PRIVATE_TAG];
+                let others = others.map(|other| self.with(Pure::Cmp(IntCmp::Ne), tag, other));
+                self.code.pure(Pure::And, &others)
+            }
+            // An address does not tell constants and parameters from global memory.
+            _ => return Err(unknown(instruction)),
+        };
         self.write(to, holds, false)
     }
 }

@@ -197,7 +197,11 @@ impl Parser<'_> {
                 ".reqntid" => tuning.required_threads = Some(sizes(self)?),
                 ".reqnctapercluster" => tuning.clusters.required = Some(sizes(self)?),
                 ".maxclusterrank" => tuning.clusters.most = Some(sizes(self)?[0]),
-                ".maxnreg" | ".minnctapersm" | ".maxnctapersm" | ".abi_preserve" | ".abi_preserve_control" => {
+                ".maxnreg"
+                | ".minnctapersm"
+                | ".maxnctapersm"
+                | ".abi_preserve"
+                | ".abi_preserve_control" => {
                     sizes(self)?;
                 }
                 ".explicitcluster" => tuning.clusters.is_explicit = self.eat(".explicitcluster"),

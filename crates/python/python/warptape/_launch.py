@@ -176,12 +176,16 @@ class Launch:
         block: Size,
         *,
         shared: int = 0,
+        cluster: Size = (),
         cooperative: bool = False,
     ) -> "Launch":
-        """A launch of a kernel in PTX, by its symbol or its name. `shared` is dynamic memory, in bytes."""
+        """A launch of a kernel in PTX, by its symbol or its name.
+
+        `shared` is dynamic memory, in bytes. `cluster` counts blocks, for a kernel that does not declare that.
+        """
         arguments, layouts = convert(args, is_ptx=True)
         shape = sizes("a grid's size", grid), sizes("a block's size", block)
-        cuda = natural("the size of shared memory", shared), cooperative
+        cuda = natural("the size of shared memory", shared), sizes("a cluster's size", cluster), cooperative
         launch = Launch(_native.build((source, kernel, ""), arguments, *shape, cuda), layouts=layouts)
         # PTX's types are partly guesses, so only the commonest slip is refused: NumPy's default float.
         return launch._checked(lambda given, declared: (given.str, declared.str) != ("<f8", "<f4"))

@@ -148,8 +148,6 @@ def prepare(
             raise UsageError(f"the kernel was compiled for `{name}` = {value}")
 
     metadata, ptx, signature = kernel.metadata, kernel.asm["ptx"], kernel.src.signature
-    if metadata.num_ctas != 1:
-        raise UnsupportedError("cannot emulate clusters, which `num_ctas` asks for")
     names = [name for name in values if signature.get(name, "constexpr") != "constexpr"]
     passed = [_argument(name, signature[name], values[name]) for name in names]
     # Findings and results then have the parameters' own names.
@@ -157,6 +155,8 @@ def prepare(
         if name.isascii() and not name.startswith("param_"):
             ptx = re.sub(rf"\b{metadata.name}_param_{position}\b", f"{metadata.name}_{name}", ptx)
     blocks = sizes("a grid's size", grid(dict(values)) if callable(grid) else grid)
+    # A program is a cluster, whose size the PTX declares.
+    blocks = [metadata.num_ctas * size for size in blocks[:1]] + blocks[1:]
     for size in metadata.global_scratch_size, metadata.profile_scratch_size:
         passed.append(Uninitialized(size * math.prod(blocks), np.uint8) if size else None)
     threads, cooperative = 32 * metadata.num_warps, metadata.launch_cooperative_grid

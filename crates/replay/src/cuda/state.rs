@@ -51,7 +51,8 @@ pub fn launch_state(
     let edited = programs.is_edited(&code.kernel);
 
     let mut setting = Setting { memory: allocations, surroundings: recorded(memory, cuda) };
-    setting.surroundings.cluster = info.clusters.apply(grid, cuda.cluster).map_err(|flaw| gap(&format!("a launch with {flaw}")))?;
+    setting.surroundings.cluster =
+        info.clusters.apply(grid, cuda.cluster).map_err(|flaw| gap(&format!("a launch with {flaw}")))?;
     if edited {
         setting.add_new_variables(&ptx);
     }

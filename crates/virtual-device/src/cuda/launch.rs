@@ -37,6 +37,8 @@ pub struct Configuration {
     pub shared: u64,
     pub stream: Handle,
     pub cooperative: bool,
+    /// In blocks.
+    pub cluster: Option<[u32; 3]>,
 }
 
 #[derive(Clone)]
@@ -68,11 +70,9 @@ impl Configuration {
             let value = |word: usize| attribute.nth(2 + word).get();
             match attribute.get()? {
                 2 => self.cooperative = value(0)? != 0,
-                4 if [value(0)?, value(1)?, value(2)?] != [1; 3] => {
-                    return Err(refuse("a launch in clusters"));
-                }
+                4 => self.cluster = Some([value(0)?, value(1)?, value(2)?]).filter(|&size| size != [0; 3]),
                 // Hints about caches, priority and scheduling, and leave to overlap that need not be taken.
-                0 | 1 | 3..=6 | 8..=11 | 14 | 16 => {}
+                0 | 1 | 3 | 5 | 6 | 8..=11 | 14 | 16 => {}
                 other => return Err(refuse(format_args!("the launch attribute {other}"))),
             }
         }
@@ -161,6 +161,7 @@ impl Device {
         let is_older = cuda::is_runtime(self.call.function) && properties::runtime_version() < 13000;
         let error = if is_older { INVALID_CONFIGURATION } else { INVALID_VALUE };
         require(cuda::flaw(&global, &local).is_none(), error)?;
+        function.clusters_of(&request.configuration)?;
         let (threads, blocks) =
             (local.iter().product(), grid.iter().map(|&size| u64::from(size)).product::<u64>());
         let occupancy = function.occupancy(threads, shared);
@@ -273,14 +274,15 @@ impl Device {
         }
         let (device, module) = (self.call.device(), self.modules.function(request.function)?.module);
         let program = self.modules.module(module)?.taped.clone();
-        let info = &self.modules.function(request.function)?.info;
+        let function = &*self.modules.function(request.function)?;
+        let (info, cluster) = (&function.info, function.clusters_of(&request.configuration)?);
         reached.memory.iter().filter(|it| it.kind.is_shared()).for_each(|it| watch::open(&it.range()));
         let stores: Vec<_> = reached.memory.iter().map(|allocation| &allocation.store).collect();
         let mut memory = memory::lend(&mut self.turn, &stores).0;
         memory.iter_mut().zip(&reached.memory).for_each(|(lent, own)| lent.address = Some(own.address));
         let Configuration { grid, block, shared, .. } = request.configuration;
         let (module, parameters, surroundings) =
-            (lowered.module.clone(), &request.parameters[..], reached.surroundings(shared));
+            (lowered.module.clone(), &request.parameters[..], reached.surroundings(shared, cluster));
         let launch =
             warptape_ptx::Call { module, info, grid, block, parameters, surroundings }.launch(&memory);
         let mut state = LaunchState { launch: launch.map_err(|_| INVALID_VALUE)?, memory };

@@ -5,6 +5,7 @@
 //! it.
 
 mod capture;
+mod cluster;
 mod context;
 mod entry;
 mod graph;

@@ -64,6 +64,7 @@ pub struct Function {
     /// What the program has allowed it.
     pub max_dynamic_shared: Option<u64>,
     pub carveout: i32,
+    pub clusters: super::cluster::Choices,
 }
 
 struct Binary {
@@ -299,7 +300,8 @@ impl Device {
         let handle = Kind::Function.handle(id.0);
         (kernel.id, kernel.name, kernel.params) = (id, info.name.clone(), vec![None; info.params.len()]);
         self.list(Op::CreateKernels(vec![kernel]), Some((Object::Kernel(id), handle)));
-        let function = Function { id, module, info, lowered: None, max_dynamic_shared: None, carveout: -1 };
+        let (lowered, max_dynamic_shared, clusters) = Default::default();
+        let function = Function { id, module, info, lowered, max_dynamic_shared, carveout: -1, clusters };
         self.modules.functions.insert(handle, function);
         self.modules
             .loaded

@@ -1,10 +1,10 @@
-//! What the device says of itself. It claims compute capability 8.0, so that programs choose no clusters, and
-//! has few multiprocessors, so that grids which are sized to fill it stay small. Its limits are the largest
-//! that real devices have, since a launch that one of them takes is no error.
+//! What the device says of itself. It has few multiprocessors, so that grids which are sized to fill it stay
+//! small. Its limits are the largest that real devices have, since a launch that one of them takes is no error.
 
 use std::sync::LazyLock;
 
 use warptape_calls::cuda::{INVALID_DEVICE, INVALID_VALUE, MAX_BLOCK, MAX_GRID, MAX_THREADS};
+use warptape_relay::{CAPABILITY_SECTION, Relay};
 
 use super::{Result, require};
 use crate::host;
@@ -13,7 +13,6 @@ pub const NAME: &str = "warptape emulator";
 pub const VERSION: i32 = 13000;
 pub const UUID: [u8; 16] = *b"warptape-device0";
 pub const BUS: &str = "0000:00:00.0";
-pub const CAPABILITY: [u64; 2] = [8, 0];
 
 /// Shared memory of a block, unless its kernel is allowed more, and then.
 pub const SHARED_BYTES: u64 = 48 << 10;
@@ -22,7 +21,7 @@ const RESERVED_SHARED_BYTES: u64 = 1 << 10;
 /// The registers that each kernel claims, which limit nothing.
 pub const REGISTERS: u64 = 32;
 
-const MULTIPROCESSORS: u64 = 8;
+pub const MULTIPROCESSORS: u64 = 8;
 /// A cooperative grid is refused only if a device with this many could not hold it.
 pub const MOST_MULTIPROCESSORS: u64 = 192;
 const RESIDENT_THREADS: u64 = 2048;
@@ -37,6 +36,12 @@ pub fn check(device: i32) -> Result {
 pub fn runtime_version() -> i32 {
     static IS_OLDER: LazyLock<bool> = LazyLock::new(|| host::is_linked_with(c"libcudart.so.12"));
     if *IS_OLDER { 12090 } else { VERSION }
+}
+
+/// Unless the user chooses, one for which programs take the paths that are quickest to check.
+pub fn capability() -> [u64; 2] {
+    static CHOSEN: LazyLock<Option<[u64; 2]>> = LazyLock::new(|| Relay::get()?.section(CAPABILITY_SECTION));
+    CHOSEN.unwrap_or([8, 0])
 }
 
 pub fn memory() -> u64 {
@@ -87,7 +92,9 @@ pub fn attribute(which: u32) -> Result<u64> {
         38 => 4 << 20,
         39 => RESIDENT_THREADS,
         40 | 87 => 2,
-        75 | 76 => CAPABILITY[which as usize - 75],
+        75 | 76 => capability()[which as usize - 75],
+        // Clusters and tensor maps. They work whatever it claims.
+        120 | 127 => (capability()[0] >= 9).into(),
         81 => MAX_SHARED_BYTES + RESERVED_SHARED_BYTES,
         97 => MAX_SHARED_BYTES,
         106 => RESIDENT_BLOCKS,
@@ -105,7 +112,8 @@ const FIELDS: [u32; 94] = [
     60, 61, 62, 63, 64, 65, 66, 67, 68, 30, 31, 32, 33, 34, 50, 35, 40, 41, 36, 37, 38, 108, 39, 78, 79, 80,
     81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 95, 96, 97,
 ];
-const MORE_FIELDS: [u32; 10] = [100, 101, 106, 109, 111, 99, 112, 113, 114, 115];
+const MORE_FIELDS: [u32; 17] =
+    [100, 101, 106, 109, 111, 99, 112, 113, 114, 115, 116, 117, 118, 119, 121, 125, 120];
 /// Those that are a `size_t`, and those that version 13 dropped.
 const WIDE: [u32; 9] = [8, 9, 11, 14, 30, 51, 81, 97, 111];
 const DROPPED: [u32; 8] = [13, 15, 17, 20, 36, 69, 87, 96];

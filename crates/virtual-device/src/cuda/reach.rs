@@ -59,10 +59,11 @@ impl Reached {
     }
 
     /// Its buffers are all of `memory`, in order.
-    pub fn surroundings(&self, dynamic_local_bytes: u64) -> Surroundings {
+    pub fn surroundings(&self, dynamic_local_bytes: u64, cluster: Option<[u32; 3]>) -> Surroundings {
         let view = |index: usize| self.memory[index].view(index);
         Surroundings {
             dynamic_local_bytes,
+            cluster,
             variables: self.variables.iter().map(|(symbol, index)| (symbol.clone(), view(*index))).collect(),
             buffers: (0..self.memory.len()).map(view).collect(),
             heap: self.heap,

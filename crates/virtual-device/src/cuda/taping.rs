@@ -72,7 +72,10 @@ impl Taping {
                 args: arguments(call, info, request, reached),
                 regions,
             };
-            tape.entry(&Entry::CudaInputs(inputs, Box::new(surroundings(request, reached))))
+            tape.entry(&Entry::CudaInputs(
+                inputs,
+                Box::new(surroundings(request, reached, state.launch.surroundings.cluster)),
+            ))
         };
         if let Err(error) = inputs() {
             self.lose(error);
@@ -126,7 +129,7 @@ fn arguments(call: &Call, info: &KernelInfo, request: &Request, reached: &Reache
     call.launch().into_iter().flat_map(|launch| &launch.args).zip(&info.params).map(argument).collect()
 }
 
-fn surroundings(request: &Request, reached: &Reached) -> cuda::Launch {
+fn surroundings(request: &Request, reached: &Reached, cluster: Option<[u32; 3]>) -> cuda::Launch {
     let variable = |(symbol, region): &(String, usize)| cuda::Variable {
         module: None,
         symbol: symbol.clone(),
@@ -141,6 +144,7 @@ fn surroundings(request: &Request, reached: &Reached) -> cuda::Launch {
         parameters: request.parameters.clone(),
         dynamic_shared_bytes: request.configuration.shared,
         cooperative: request.configuration.cooperative,
+        cluster,
         variables: reached.variables.iter().map(variable).collect(),
         heap: reached.heap.filter(|&heap| heap < reached.seen).map(|heap| heap as u32),
         freed: reached.freed.iter().map(freed).collect(),

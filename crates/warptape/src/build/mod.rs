@@ -24,6 +24,7 @@ pub struct Builder {
     local: Vec<u64>,
     shared: u64,
     cooperative: bool,
+    cluster: Vec<u64>,
     arguments: Vec<Argument>,
 }
 
@@ -37,7 +38,7 @@ impl Builder {
     /// A launch of a kernel in OpenCL C.
     pub fn opencl(source: impl Into<String>, kernel: impl Into<String>) -> Self {
         let (source, kernel) = (source.into(), kernel.into());
-        let (options, size, local, shared, cooperative, arguments) = Default::default();
+        let (options, size, local, shared, cooperative, cluster, arguments) = Default::default();
         Self {
             dialect: Dialect::OpenCl,
             source,
@@ -47,6 +48,7 @@ impl Builder {
             local,
             shared,
             cooperative,
+            cluster,
             arguments,
         }
     }
@@ -84,6 +86,11 @@ impl Builder {
     /// Lets the whole grid synchronise, for PTX.
     pub fn cooperative(self, cooperative: bool) -> Self {
         Self { cooperative, ..self }
+    }
+
+    /// The blocks in a cluster along one to three dimensions, for PTX that does not declare them.
+    pub fn cluster(self, size: impl Into<Vec<u64>>) -> Self {
+        Self { cluster: size.into(), ..self }
     }
 
     /// The options that `clBuildProgram` would get. Headers are read when the launch is built.
@@ -124,10 +131,12 @@ impl Builder {
     fn solo(&self, out: &Writer) -> Built<Solo> {
         match self.dialect {
             Dialect::Cuda => ptx::solo(self, out),
-            Dialect::OpenCl if self.shared == 0 && !self.cooperative => opencl::solo(self, out),
-            Dialect::OpenCl => {
-                Err(Halt::Usage("only a launch of PTX has dynamic shared memory, or is cooperative".into()))
+            Dialect::OpenCl if self.shared == 0 && !self.cooperative && self.cluster.is_empty() => {
+                opencl::solo(self, out)
             }
+            Dialect::OpenCl => Err(Halt::Usage(
+                "only a launch of PTX has dynamic shared memory or clusters, or is cooperative".into(),
+            )),
         }
     }
 

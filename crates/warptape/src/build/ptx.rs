@@ -30,11 +30,24 @@ pub fn solo(builder: &Builder, out: &Writer) -> Built<Solo> {
         return Err(Halt::Usage(format!("`{}` takes at most {most} threads in a block", info.name)));
     }
 
+    if builder.cluster.len() > 3 {
+        return Err(Halt::Usage("a cluster has at most three dimensions".into()));
+    }
+    let along = |sizes: &[u64], d: usize| sizes.get(d).copied().unwrap_or(1);
+    let narrow = |size: u64| size.try_into().unwrap_or(u32::MAX);
+    let grid = [0, 1, 2].map(|d| narrow(along(&geometry[0], d) / along(&geometry[1], d)));
+    let cluster =
+        (!builder.cluster.is_empty()).then(|| [0, 1, 2].map(|d| narrow(along(&builder.cluster, d))));
+    if let (Err(flaw), false) = (info.clusters.apply(grid, cluster), info.clusters.counts_clusters) {
+        return Err(Halt::Usage(format!("`{}` is launched with {flaw}", info.name)));
+    }
+
     let mut bound = Bound::of(&builder.arguments, &module.kernels[0], Dialect::Cuda, out)?;
     let mut cuda = cuda::Launch {
         parameters: vec![0; info.param_bytes as usize],
         dynamic_shared_bytes: builder.shared,
         cooperative: builder.cooperative,
+        cluster,
         ..cuda::Launch::default()
     };
     for (arg, param) in bound.args.iter_mut().zip(&info.params) {

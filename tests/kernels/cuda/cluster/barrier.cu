@@ -12,11 +12,11 @@
 
 __global__ void swap(int *data, int *out) {
     int i = blockIdx.x * 64 + threadIdx.x;
-    data[i] = i;
+    data[i] = i; //~[2] race "no barrier orders different blocks"
     if (BUG != 1) asm volatile("fence.acq_rel.cluster;" ::: "memory");
     ARRIVE(".relaxed");
     WAIT();
-    out[i] = data[i ^ (BUG == 2 ? 128 : 64)]; //~[1] race "of one cluster" //~[2] race "no barrier orders different blocks"
+    out[i] = data[i ^ (BUG == 2 ? 128 : 64)]; //~[1] race "of one cluster"
 }
 
 // Without clusters, each block is one.

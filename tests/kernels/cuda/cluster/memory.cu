@@ -13,8 +13,8 @@ __global__ void __cluster_dims__(4) rotate(int *out, int *sums, int zero) {
     if (BUG != 4 || t != 7 || RANK != 2) tile[t] = i;
     if (t == 0) sum = 0;
     SYNC();
-    int value = PEER(tile, next)[t + zero + (BUG == 2)]; //~[2] out-of-bounds "`tile[64]`" "of block 0" //~[3] out-of-bounds "rank 4, but the cluster has 4 blocks" //~[1] race "cluster.sync()" "of one cluster"
-    if (BUG == 1) tile[t] = 0;
+    int value = PEER(tile, next)[t + zero + (BUG == 2)]; //~[2] out-of-bounds "`tile[64]`" "of block 0" //~[3] out-of-bounds "rank 4, but the cluster has 4 blocks"
+    if (BUG == 1) tile[t] = 0; //~[1] race "no cluster.sync()" "of one cluster"
     atomicAdd(PEER(&sum, 0), i);
     SYNC();
     out[i] = value + zero; //~[4] uninitialized "`tile[7]`" "of block 2"

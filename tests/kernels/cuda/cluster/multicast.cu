@@ -27,7 +27,7 @@ __global__ void __cluster_dims__(2) ring(const int *in, int *out) {
             EXPECT_BYTES(full + slot, 256);
             asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], 128, [%2], %3;"
                          ::"r"(in_shared(tiles[slot] + 32 * RANK)), "l"(in + 64 * step + 32 * RANK), "r"(in_shared(full + slot)),
-                         "h"((short)(BUG == 3 ? 1 << RANK : 3)) : "memory"); //~[1] race "an asynchronous"
+                         "h"((short)(BUG == 3 ? 1 << RANK : 3)) : "memory"); //~[1] race "another thread reads it" //~[1] race "an asynchronous copy"
         } else if (t < 32 && step < 6) {
             AWAIT(full + slot, parity); //~[3] deadlock
             total += tiles[slot][t] + tiles[slot][t + 32];

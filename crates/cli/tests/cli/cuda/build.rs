@@ -87,8 +87,13 @@ pub fn program(name: &str) -> Option<Vec<String>> {
     if let Some(flags) = directive(&source(name), "nvcc") {
         return Some(vec![build(&format!("{name}.cu"), &format!("{FLAGS} {flags}"))?]);
     }
+    if let Some(capability) = directive(&source(name), "capability") {
+        let flags = FLAGS.replace("compute_80", &format!("compute_{}", capability.replace('.', "")));
+        return Some(vec![build(&format!("{name}.cu"), &flags)?]);
+    }
+    let is_plain = |source: &str| directive(source, "nvcc").or(directive(source, "capability")).is_none();
     let all = programs().into_iter().map(|name| (source(&name), name));
-    let all: Vec<_> = all.filter(|(source, _)| directive(source, "nvcc").is_none()).collect();
+    let all: Vec<_> = all.filter(|(source, _)| is_plain(source)).collect();
     let write = |file: PathBuf| {
         let (mut headers, mut bodies, mut main) =
             (format!("#include {:?}\n", path("case.h")), String::new(), String::new());

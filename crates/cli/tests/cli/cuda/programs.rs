@@ -71,8 +71,9 @@ fn test(name: &str) {
     for bug in 0..=all.iter().map(|mark| mark.bug).max().unwrap_or(0) {
         let marks: Vec<_> = all.iter().filter(|mark| mark.bug == bug).collect();
         let status = marks.iter().any(|mark| mark.severity == "error").into();
-        let mut run = sandbox.warptape(&["run", "--report", "report.json", "--record", "app.tape", "--"]);
-        let ran = run.args(&program).env("BUG", bug.to_string()).exits(status);
+        let mut run = sandbox.warptape(&["run", "--report", "report.json", "--record", "app.tape"]);
+        run.args(directive(&source, "capability").into_iter().flat_map(|it| ["--capability", it]));
+        let ran = run.arg("--").args(&program).env("BUG", bug.to_string()).exits(status);
         // A finding's status would hide that of the program's own checks.
         assert!(!ran.stderr.contains(": not ") && !ran.stderr.contains(": status "), "{}", ran.stderr);
         assert_eq!(ran.stdout.replace('\n', "|"), directive(&source, "prints").unwrap_or_default());
@@ -100,8 +101,8 @@ macro_rules! programs {
 }
 
 programs! {
-    address_spaces arithmetic async_copies atomics calls cooperative definedness device_heap events
+    address_spaces arithmetic async_copies atomics calls clusters cooperative definedness device_heap events
     geometry graph_nodes graphs host_functions host_threads last_error linked_memory managed named_barriers parameters
     pinned pitched printf queries reduction reset shared_memory spin_lock sticky_errors
-    stream_ordered_memory streams surfaces symbols textures vector_add warps wrong_calls
+    stream_ordered_memory streams surfaces symbols tensor_maps textures vector_add warps wrong_calls
 }

@@ -10,11 +10,17 @@ use super::super::function::{Lowerer, operands};
 use super::super::operands::Meaning;
 use super::super::{Lowered, broken, unknown};
 use super::mbarrier::{Barrier, Change};
+use super::tensor_map::Way;
 use super::{access, literal, space_named, space_of, words};
 use crate::syntax::{Instruction, Operand};
+use crate::tensor_map::MAX_RANK;
 
-const BY_BARRIER: &str = "mbarrier::complete_tx::bytes";
+pub const BY_BARRIER: &str = "mbarrier::complete_tx::bytes";
 const MULTICAST: &str = "multicast::cluster";
+
+pub fn rank_named(instruction: &Instruction, word: &str) -> Lowered<usize> {
+    (1..=MAX_RANK).find(|rank| word == format!("{rank}d")).ok_or_else(|| unknown(instruction))
+}
 
 impl<'s> Lowerer<'s, '_> {
     pub(super) fn cp(&mut self, instruction: &'s Instruction<'s>) -> Lowered {
@@ -22,8 +28,10 @@ impl<'s> Lowerer<'s, '_> {
         words.retain(|word| !word.starts_with("L2::"));
         let spaces: Vec<_> = instruction.modifiers.iter().filter_map(|word| space_named(word)).collect();
         let queue = if instruction.has("bulk") { Queue::BulkCopies } else { Queue::Copies };
-        let rank =
-            |word: &str| (1..=5).find(|rank| word == format!("{rank}d")).ok_or_else(|| unknown(instruction));
+        let rank = |word| rank_named(instruction, word);
+        if let ["reduce", "async", "bulk", words @ ..] = &words[..] {
+            return self.reduce_bulk(instruction, words, &spaces);
+        }
         let Some((&"async", words)) = words.split_first() else { return Err(unknown(instruction)) };
         match (words, &spaces[..]) {
             (["ca" | "cg"], [Space::Local, Space::Global]) => self.copy_piece(instruction)?,
@@ -58,13 +66,15 @@ impl<'s> Lowerer<'s, '_> {
             }
             (["bulk", "tensor", dimensions, BY_BARRIER], [Space::Local, Space::Global]) => {
                 let (rank, [tile, tensor, barrier]) = (rank(dimensions)?, operands(instruction, 2)?);
-                self.deliver(instruction, [tile, barrier], 3, |this, tile| this.copy_box(tile, tensor, rank, true))?;
+                self.deliver(instruction, [tile, barrier], 3, |this, tile| {
+                    this.copy_box(tile, tensor, rank, Way::Load)
+                })?;
             }
             (["bulk", "tensor", dimensions, "bulk_group"], [Space::Global, Space::Local]) => {
                 let (rank, [tensor, tile]) = (rank(dimensions)?, operands(instruction, 1)?);
                 let tile = self.place(tile, Space::Local)?;
                 self.flight(Flight::Issue(queue), None);
-                self.copy_box(tile, tensor, rank, false)?;
+                self.copy_box(tile, tensor, rank, Way::Store)?;
             }
             _ => return Err(unknown(instruction)),
         }
@@ -73,7 +83,7 @@ impl<'s> Lowerer<'s, '_> {
 
     /// Has `write` fill a destination, and completes the bytes that it gives at a barrier. A multicast does that in
     /// each block that the operand at `mask` names.
-    fn deliver(
+    pub(super) fn deliver(
         &mut self,
         instruction: &'s Instruction<'s>,
         [to, barrier]: [&'s Operand<'s>; 2],
@@ -84,8 +94,11 @@ impl<'s> Lowerer<'s, '_> {
         let mut places = [self.place(to, space)?, self.place(barrier, space)?];
         let mut repeat = None;
         if instruction.has(MULTICAST) {
-            let Some(mask) = instruction.operands.get(mask) else { return broken("a multicast needs a mask") };
-            let (mask, [head, body, done]) = (self.read(mask, Type::I16)?, [(); 3].map(|()| self.code.new_block()));
+            let Some(mask) = instruction.operands.get(mask) else {
+                return broken("a multicast needs a mask");
+            };
+            let (mask, [head, body, done]) =
+                (self.read(mask, Type::I16)?, [(); 3].map(|()| self.code.new_block()));
             let args = vec![self.fit(mask, false, Type::I32)];
             self.code.end(Terminator::Jump(Edge { to: head, args }));
             self.code.block = head;
@@ -101,7 +114,10 @@ impl<'s> Lowerer<'s, '_> {
         }
         let [first, second] = places.map(|at| self.rank_of(at));
         let are_apart = self.op(Cmp(IntCmp::Ne), first, second);
-        self.refuse_if(are_apart, "an asynchronous write whose `mbarrier` is in another block than its destination");
+        self.refuse_if(
+            are_apart,
+            "an asynchronous write whose `mbarrier` is in another block than its destination",
+        );
         let barrier = Barrier { at: places[1], space };
         self.tie(barrier, Flight::IssueTied);
         let bytes = write(self, places[0])?;
@@ -184,16 +200,16 @@ impl<'s> Lowerer<'s, '_> {
         Ok(())
     }
 
-    /// Gives the bytes.
-    fn copy_bulk(
-        &mut self,
-        [to, from]: [(Value, Space); 2],
-        bytes: &'s Operand<'s>,
-    ) -> Lowered<Value> {
+    pub(super) fn bulk_size(&mut self, bytes: &'s Operand<'s>) -> Lowered<Value> {
         let bytes = self.read(bytes, Type::I32)?;
         let rest = self.with(And, bytes, 15);
-        let is_ragged = self.with(Cmp(IntCmp::Ne), rest, 0);
-        self.refuse_if(is_ragged, "a bulk copy whose size is no multiple of 16");
+        self.refuse_unless(rest, 0, "a bulk copy whose size is no multiple of 16");
+        Ok(bytes)
+    }
+
+    /// Gives the bytes.
+    fn copy_bulk(&mut self, [to, from]: [(Value, Space); 2], bytes: &'s Operand<'s>) -> Lowered<Value> {
+        let bytes = self.bulk_size(bytes)?;
         let args = [to.0, from.0, self.fit(bytes, false, Type::I64)];
         self.code.emit(Op::Copy { to: access(to.1, 16), from: access(from.1, 16) }, &args, &[]);
         Ok(bytes)

@@ -6,6 +6,7 @@ mod copies;
 mod mbarrier;
 mod moves;
 mod product;
+mod reductions;
 mod tensor_map;
 mod wgmma;
 mod wmma;
@@ -114,6 +115,25 @@ impl<'s> Lowerer<'s, '_> {
     /// `what` completes "cannot emulate ...".
     fn refuse_if(&mut self, condition: Value, what: &str) {
         self.when(condition, |this| _ = this.code.emit(Op::Unsupported(what.into()), &[], &[]));
+    }
+
+    fn refuse_unless(&mut self, value: Value, wanted: u64, what: &str) {
+        let differs = self.with(Cmp(IntCmp::Ne), value, wanted);
+        self.refuse_if(differs, what);
+    }
+
+    /// Emits a loop that gives `body` the offset of each 16 bytes of `total`, an `I64` that is not zero.
+    fn each_chunk(&mut self, total: Value, body: impl FnOnce(&mut Self, Value)) {
+        let ([head, done], zero) =
+            ([(); 2].map(|()| self.code.new_block()), self.code.constant(Type::I64, 0));
+        self.code.end(Terminator::Jump(Edge { to: head, args: vec![zero] }));
+        self.code.block = head;
+        let offset = self.code.add_param(head, Type::I64);
+        body(self, offset);
+        let next = self.plus(offset, 16);
+        let (condition, then) = (self.op(Cmp(IntCmp::LtU), next, total), Edge { to: head, args: vec![next] });
+        self.code.end(Terminator::Branch { condition, then, otherwise: done.into() });
+        self.code.block = done;
     }
 
     /// Waits for the warp. What a GPU does without all of it is not defined.

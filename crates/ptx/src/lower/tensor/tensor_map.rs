@@ -1,14 +1,4 @@
-//! Copies of a box of a tensor that a `CUtensorMap` describes, 16 bytes at a time.
-//!
-//! The map's layout is not documented. It is what `cuTensorMapEncodeTiled` writes on Hopper, in words:
-//!
-//! | | |
-//! |---|---|
-//! | 0, 1 | The address |
-//! | 2 | From bit 0: the kind (4 bits), rank - 1 (3), type (4), interleave (2), swizzle (2), NaN fill, tf32 |
-//! | 3 to 6, 7 | Each stride / 16; four more bits of each |
-//! | 8 to 12 | Each size - 1 |
-//! | 13, 14 | Each element stride - 1 (3 bits each); from bit 24 on, each size of the box - 1 (8 bits each) |
+//! Copies of a box of a tensor that a [map](crate::tensor_map) describes, 16 bytes at a time.
 
 use warptape_ir::Pure::*;
 use warptape_ir::*;
@@ -25,6 +15,15 @@ const TYPE_BYTES: u64 = 0x280_4288_4421;
 /// No GPU has this much shared memory.
 const MAX_BOX_BYTES: u64 = 1 << 18;
 
+/// What is done with a box.
+#[derive(Clone, Copy)]
+pub enum Way<'s> {
+    Load,
+    Store,
+    /// With the operation of this name.
+    Reduce(&'s str),
+}
+
 /// One dimension, in `I64`s. The first is counted in bytes.
 #[derive(Clone, Copy)]
 struct Axis {
@@ -38,11 +37,6 @@ impl<'s> Lowerer<'s, '_> {
     fn wide_field(&mut self, word: Value, start: usize, width: u64) -> Value {
         let field = self.field(word, start as u64, width);
         self.fit(field, false, Type::I64)
-    }
-
-    fn refuse_unless(&mut self, value: Value, wanted: u64, what: &str) {
-        let differs = self.with(Cmp(IntCmp::Ne), value, wanted);
-        self.refuse_if(differs, what);
     }
 
     fn axes(&mut self, words: &[Value], coordinates: &[Value]) -> Vec<Axis> {
@@ -98,7 +92,7 @@ impl<'s> Lowerer<'s, '_> {
         tile: Value,
         tensor: &'s Operand<'s>,
         rank: usize,
-        loads: bool,
+        way: Way,
     ) -> Lowered<Value> {
         let parts = if let Operand::Address(parts) = tensor { &parts[..] } else { &[] };
         let [map, coordinates] = parts else {
@@ -129,29 +123,27 @@ impl<'s> Lowerer<'s, '_> {
         let is_huge = self.with(Cmp(IntCmp::GtU), total, MAX_BOX_BYTES);
         self.refuse_if(is_huge, "a tensor map whose box is larger than shared memory");
 
-        let ([body, done], zero) =
-            ([(); 2].map(|()| self.code.new_block()), self.code.constant(Type::I64, 0));
-        self.code.end(Terminator::Jump(Edge { to: body, args: vec![zero] }));
-        self.code.block = body;
-        let offset = self.code.add_param(body, Type::I64);
-        let ([at, bytes], short) = (self.chunk_in_tensor(&axes, offset), self.fit(offset, false, Type::I32));
-        let plain = self.op(Add, low, short);
-        let moved = self.swizzled(plain, mask);
-        let moved = self.op(Sub, moved, low);
-        let (in_tile, in_tensor) = (self.advance(tile, moved), self.advance(tensor, at));
-        if loads {
-            self.copy_padded(in_tile, in_tensor, bytes, 16);
-        } else {
-            let copy = Op::Copy { to: access(Space::Global, 16), from: access(Space::Local, 16) };
+        self.each_chunk(total, |this, offset| {
+            let ([at, bytes], short) =
+                (this.chunk_in_tensor(&axes, offset), this.fit(offset, false, Type::I32));
+            let plain = this.op(Add, low, short);
+            let moved = this.swizzled(plain, mask);
+            let moved = this.op(Sub, moved, low);
+            let (in_tile, in_tensor) = (this.advance(tile, moved), this.advance(tensor, at));
+            if let Way::Load = way {
+                return this.copy_padded(in_tile, in_tensor, bytes, 16);
+            }
             // Where a row ends within these bytes, an H200 still writes them all.
-            let (is_inside, all) = (self.with(Cmp(IntCmp::Ne), bytes, 0), self.code.constant(Type::I64, 16));
-            let bytes = self.select(is_inside, all, zero);
-            self.code.emit(copy, &[in_tensor, in_tile, bytes], &[]);
-        }
-        let next = self.plus(offset, 16);
-        let (condition, then) = (self.op(Cmp(IntCmp::LtU), next, total), Edge { to: body, args: vec![next] });
-        self.code.end(Terminator::Branch { condition, then, otherwise: done.into() });
-        self.code.block = done;
+            let is_inside = this.with(Cmp(IntCmp::Ne), bytes, 0);
+            if let Way::Reduce(name) = way {
+                let code = this.field(words[2], 7, 4);
+                return this.when(is_inside, |this| this.reduce_as(code, name, in_tensor, in_tile));
+            }
+            let [all, none] = [16, 0].map(|bytes| this.code.constant(Type::I64, bytes));
+            let copy = Op::Copy { to: access(Space::Global, 16), from: access(Space::Local, 16) };
+            let bytes = this.select(is_inside, all, none);
+            this.code.emit(copy, &[in_tensor, in_tile, bytes], &[]);
+        });
         Ok(self.fit(total, false, Type::I32))
     }
 }

@@ -35,7 +35,7 @@ impl<Size: Into<u64>> Extended<Size> {
 }
 
 pub fn configure(grid: [u32; 3], block: [u32; 3], shared: u64, stream: Handle) -> Configuration {
-    Configuration { grid, block, shared, stream, cooperative: false }
+    Configuration { grid, block, shared, stream, cooperative: false, cluster: None }
 }
 
 /// The options of the driver's compiler. Only its logs mean anything here.
@@ -96,11 +96,12 @@ fn attribute(d: &mut Device, function: u64, which: u32) -> Result<i32> {
         2 => constants.fold(0, |all, it| it.size.saturating_add(all)),
         4 => properties::REGISTERS,
         5 => ptx.target().into(),
-        6 => properties::CAPABILITY[0] * 10 + properties::CAPABILITY[1],
+        6 => properties::capability()[0] * 10 + properties::capability()[1],
         8 => function.dynamic_shared_limit(),
         9 => return Ok(function.carveout),
-        // Nothing is spilled, and there are no clusters.
-        3 | 7 | 10..=15 => 0,
+        10..=15 => return Ok(function.cluster_attribute(which)),
+        // Nothing is spilled.
+        3 | 7 => 0,
         _ => return Err(INVALID_VALUE),
     };
     Ok(value.min(i32::MAX as u64) as i32)
@@ -114,7 +115,7 @@ fn set_attribute(d: &mut Device, function: u64, which: u32, value: i32) -> Resul
             function.max_dynamic_shared = Some(value as u64)
         }
         9 if (-1..=100).contains(&value) => function.carveout = value,
-        10..=15 => return Err(refuse("a kernel's attribute for clusters")),
+        10..=15 => return function.set_cluster_attribute(which, value),
         _ => return Err(INVALID_VALUE),
     }
     Ok(())
@@ -223,6 +224,14 @@ entries! { Context, d:
         let best = best_block(d, function, |threads| bytes.map_or(shared, |bytes| bytes(threads)), limit)?;
         grid.set(best[0]).and(block.set(best[1]))
     };
+    cudaOccupancyMaxActiveClusters: (count: Ptr<i32>, function: u64, how: Ptr<Extended<u64>>) =
+        count.set(d.function(function)?.active_clusters(how.get()?.read()?)?);
+    cuOccupancyMaxActiveClusters: (count: Ptr<i32>, function: u64, how: Ptr<Extended<u32>>) =
+        count.set(d.function(function)?.active_clusters(how.get()?.read()?)?);
+    cudaOccupancyMaxPotentialClusterSize: (size: Ptr<i32>, function: u64, how: Ptr<Extended<u64>>) =
+        size.set(d.function(function)?.potential_cluster_size(how.get()?.read()?)?);
+    cuOccupancyMaxPotentialClusterSize: (size: Ptr<i32>, function: u64, how: Ptr<Extended<u32>>) =
+        size.set(d.function(function)?.potential_cluster_size(how.get()?.read()?)?);
     cudaOccupancyAvailableDynamicSMemPerBlock, cuOccupancyAvailableDynamicSMemPerBlock:
         (bytes: Ptr<u64>, function: u64, blocks: i32, threads: i32) = {
         require(blocks > 0 && occupancy(d, function, threads, 0)? >= blocks, INVALID_VALUE)?;

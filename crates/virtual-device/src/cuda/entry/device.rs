@@ -84,7 +84,7 @@ entries! { Driver, d:
         check(device).and_then(|()| bytes.set(properties::memory()));
     cuDeviceComputeCapability: (major: Ptr<i32>, minor: Ptr<i32>, device: i32) = {
         check(device)?;
-        major.set(properties::CAPABILITY[0] as i32).and(minor.set(properties::CAPABILITY[1] as i32))
+        major.set(properties::capability()[0] as i32).and(minor.set(properties::capability()[1] as i32))
     };
     cuDeviceCanAccessPeer, cudaDeviceCanAccessPeer: (can: Ptr<i32>, device: i32, peer: i32) =
         check(device).and(check(peer)).and_then(|()| can.set(0));

@@ -52,6 +52,7 @@ mod memory;
 mod nodes;
 mod registration;
 mod stream;
+mod tensor_map;
 mod texture;
 mod transfer;
 
