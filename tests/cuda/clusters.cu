@@ -13,7 +13,7 @@ __global__ void histogram(const int *values, int *bins, int each, int bug) {
     atomicAdd(cluster.map_shared_rank(part, bin / each) + bin % each, 1); //~[1] use-after-free "may have exited" //~[1] race "of one cluster"
     if (bug != 1) cluster.sync();
     else __syncthreads();
-    for (int i = threadIdx.x; i < each; i += blockDim.x) atomicAdd(bins + cluster.block_rank() * each + i, part[i]); //~[1] race
+    for (int i = threadIdx.x; i < each; i += blockDim.x) atomicAdd(bins + cluster.block_rank() * each + i, part[i]);
 }
 
 __global__ void describe(int *out) {
@@ -92,7 +92,7 @@ int main() {
     EXPECT(count == 8);
     if (bug() == 2) {
         FAILS(cudaLaunchKernelEx(&large, describe, ids.device), cudaErrorInvalidClusterSize); //~[2] api "clusters that do not fit"
-        addresses<<<3, 1>>>(answers, mail); //~[2] api "clusters that do not fit"
+        addresses<<<3, 1>>>(answers, mail); //~[2] api warning "clusters that do not fit"
         FAILS(cudaGetLastError(), cudaErrorInvalidClusterSize);
     }
     CHECK(cudaFuncSetAttribute(describe, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));

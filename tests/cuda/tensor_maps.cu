@@ -15,11 +15,11 @@ __global__ void __cluster_dims__(2) add(const __grid_constant__ CUtensorMap from
         asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1, {%2, %3}], [%4], 3;"
                      ::"r"(at), "l"(&from), "r"(x), "r"(y), "r"(full) : "memory");
     asm volatile("{ .reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], 0; @!p bra again; }" ::"r"(full) : "memory");
-    tile[t] *= 1 + rank;
+    tile[t] *= 1 + rank; //~[1] race "an asynchronous copy reads it"
     asm volatile("fence.proxy.async;" ::: "memory");
     if (bug != 1) __syncthreads();
     if (t == 0) {
-        asm volatile("cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.tile.bulk_group [%0, {%1, %2}], [%3];" ::"l"(&to), "r"(x), "r"(y), "r"(at) : "memory"); //~[1] race
+        asm volatile("cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.tile.bulk_group [%0, {%1, %2}], [%3];" ::"l"(&to), "r"(x), "r"(y), "r"(at) : "memory");
         asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;" ::: "memory");
     }
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
