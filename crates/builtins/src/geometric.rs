@@ -33,9 +33,13 @@ fn plain_length(c: &Call, p: &[Value]) -> Value {
 }
 
 /// A vector of length zero stays as it is.
-fn plain_normalize(c: &Call, p: &[Value]) -> Vec<Value> {
+fn divisor(c: &Call, p: &[Value]) -> Value {
     let length = plain_length(c, p);
-    let divisor = c.select(c.fcmp(FloatCmp::EQ, length, c.float(length, 0.0)), c.float(length, 1.0), length);
+    c.select(c.fcmp(FloatCmp::EQ, length, c.float(length, 0.0)), c.float(length, 1.0), length)
+}
+
+fn plain_normalize(c: &Call, p: &[Value]) -> Vec<Value> {
+    let divisor = divisor(c, p);
     p.iter().map(|&x| c.op(FDiv, [x, divisor])).collect()
 }
 
@@ -54,8 +58,15 @@ fn normalize(c: &Call, p: &[Value]) -> Vec<Value> {
         let unit = c.op(CopySign, [c.float(x, 1.0), x]);
         c.op(FMul, [c.select(infinite, unit, x), c.select(infinite, c.float(x, 1.0), others)])
     };
-    let (safe, _) = safe_to_square(c, &p.iter().zip(&infinite).map(finite).collect::<Vec<_>>());
-    plain_normalize(c, &safe).into_iter().map(|x| to(c, x, c.type_of(p[0]))).collect()
+    let p: Vec<_> = p.iter().zip(&infinite).map(finite).collect();
+    let (safe, scale) = safe_to_square(c, &p);
+    let divisor = divisor(c, &safe);
+    let Some(scale) = scale else {
+        return safe.iter().map(|&x| to(c, c.op(FDiv, [x, divisor]), c.type_of(p[0]))).collect();
+    };
+    // Scaling down before dividing would lose the digits of small components.
+    let [up, down] = [FMax, FMin].map(|pick| c.op(pick, [scale, c.float(scale, 1.0)]));
+    p.iter().map(|&x| c.op(FMul, [c.op(FDiv, [c.op(FMul, [x, up]), divisor]), down])).collect()
 }
 
 /// The vector as doubles whose squares are in range, and the power of two that it was multiplied by.

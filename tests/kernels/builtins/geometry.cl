@@ -22,6 +22,12 @@ kernel void doubles(global double2 *q, global double4 *out) {
     out[get_global_id(0)] = (double4)(length(v) / v.y, distance(v, -v) / v.y, normalize(v));
 }
 
+// The small component must keep its digits beside the large one.
+//@ buffer lopsided: double[2] = -1e175, 7e-133
+//@ launch: direction(lopsided) global=1
+//@ expect lopsided = -1, 7 within 1e-15
+kernel void direction(global double2 *v) { *v = normalize(*v) * (double2)(1, 1e308); }
+
 //@ buffer products: float[16]
 //@ launch: multiply(products, {1, 2, 3, 4}, {5, 7, 11, 13}) global=1
 //@ expect products = 1, 4, -3, 0, -1, -4, 3, 104, 5, 5, 0.6, 0.8, 0, 0, 2, 1 within 2e-7
