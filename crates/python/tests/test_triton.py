@@ -97,7 +97,9 @@ def test_products_are_numpys(capability, dtype, total):
 
 
 def test_a_program_may_be_a_cluster():
-    a, b = (np.random.default_rng(1).integers(-9, 9, shape).astype(np.float16) for shape in [(256, 80), (80, 128)])
+    a, b = (
+        np.random.default_rng(1).integers(-9, 9, shape).astype(np.float16) for shape in [(256, 80), (80, 128)]
+    )
     args = [a, b, Uninitialized((256, 128), np.float32), 128, 80]
     launch = Launch.triton(matmul, args, (2, 1), BLOCK=128, num_ctas=2)
     assert "%cluster_ctarank" in launch.source and "wgmma" in launch.source
