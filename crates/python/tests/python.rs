@@ -40,6 +40,7 @@ fn the_package_passes_its_tests() {
         .current_dir(&root);
     pytest
         .env("PYTHONPATH", stage(&root))
+        .env("TRITON_CACHE_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/triton"))
         .env("XDG_CACHE_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/cache"));
     assert!(pytest.status().unwrap().success());
 }

@@ -1,4 +1,5 @@
 import inspect
+import runpy
 
 import numpy as np
 import pytest
@@ -66,6 +67,17 @@ def test_a_finding_is_at_the_python_line():
         ("out-of-bounds", __file__, first + len(lines) - 1)
     ]
     assert "out[100]" in errors[0].message
+
+
+def test_a_copy_of_a_kernel_has_its_own_lines(tmp_path):
+    for name in "first", "second":
+        path = tmp_path / f"{name}.py"
+        path.write_text("import triton, triton.language as tl\n" + inspect.getsource(add.fn))
+        copy = runpy.run_path(str(path))["add"]
+        errors = (
+            Launch.triton(copy, [X, X, X.copy(), 100, 1, 0.5], 2, BLOCK=64, MASKED=False).run().report.errors
+        )
+        assert [it.location.file for it in errors] == [str(path)]
 
 
 def test_a_kernel_may_be_compiled_already():

@@ -156,7 +156,10 @@ impl<'a> Sites<'a> {
         let (position, is_toolkit) = self.position(place)?;
         Some(match (is_toolkit && self.hides_toolkit, outer) {
             (true, Some(outer)) => outer,
-            (true, None) if !lines.is_kernel => Frame { position: None, scope, inlined_at: None },
+            // With `-G`, the jump into an inlined function has that function's line, and lies outside its DWARF.
+            (true, None) if !lines.is_kernel || !self.dwarf.entries.is_empty() => {
+                Frame { position: None, scope, inlined_at: None }
+            }
             _ => Frame { position: Some(position), scope, inlined_at: outer.map(|outer| self.call(outer)) },
         })
     }

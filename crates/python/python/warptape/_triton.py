@@ -90,7 +90,15 @@ def _compile(kernel: Any, values: Mapping[str, Any], capability: int, options: d
     if unknown := sorted(options.keys() - known.keys()):
         raise UsageError(f"`{unknown[0]}` is neither a parameter of the kernel nor an option of Triton")
     source = triton.compiler.ASTSource(kernel, signature, constants, attributes)
-    return triton.compile(source, target=target, options={"debug": kernel.debug, **options})
+    options = {"debug": kernel.debug, **options}
+    compiled = triton.compile(source, target=target, options=options)
+    ptx = compiled.asm["ptx"]
+    if ".file" not in ptx or kernel.fn.__code__.co_filename in ptx:
+        return compiled
+    # Triton's cache goes by a kernel's text, and has given the lines of a copy in another file.
+    with triton.knobs.compilation.scope():
+        triton.knobs.compilation.always_compile = True
+        return triton.compile(source, target=target, options=options)
 
 
 def _argument(name: str, kind: object, value: Any) -> object:

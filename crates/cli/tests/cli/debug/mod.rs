@@ -221,3 +221,19 @@ fn names_mean_what_they_do_in_cpp() {
     answers("continue; origin in[0]", &["members.cu:23, from more\n"]);
     has(&sandbox.line("print t.tape --launch 1 --buffer out").exits(0).stdout, &["1 f16:\n77.75\n"]);
 }
+
+#[test]
+fn a_value_is_followed_through_the_blocks_of_a_cluster() {
+    let flags = FLAGS.replace("-lineinfo", "-G").replace("compute_80", "compute_90");
+    let Some(program) = build("clusters.cu", &flags) else { return };
+    let sandbox = Sandbox::new();
+    sandbox.warptape(&["run", "--capability", "9.0", "--record", "t.tape", "--", &program]).exits(0);
+    let commands = ["break 37 thread 1", "run", "print word", "print *other", "origin *other", "print word"];
+    let stdout = debug(&sandbox, &["t.tape", "--launch", "4"], &commands).exits(0).stdout;
+    has(&stdout, &["clusters.cu:37", "$1 = 11", "$2 = 10", "written by thread 0", "word = 10 + rank"]);
+
+    // Each block adds one to this bin of the second.
+    let commands = ["break 12 thread 70", "run", "print part[1]", "goto start", "watch part[1]", "c", "c"];
+    let stdout = debug(&sandbox, &["t.tape", "--launch", "1"], &commands).exits(0).stdout;
+    has(&stdout, &["thread 70 of block 1", "Watchpoint 2", "of block 3", "map_shared_rank"]);
+}
