@@ -7,85 +7,131 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 from measure import HERE, MIB, rewrite
 
 PAGE = HERE.parent / "docs" / "gpu.md"
 BEGIN = "<!-- bench/training.py writes from here -->\n"
-STEPS, WARM_STEPS = 120, 20
+# The step waits for the host, whose speed drifts and differs between processes. So several of each kind take turns.
+PROCESSES, ROUNDS, TURN = 3, 5, 10
+COMPILED = ["--compile"]
 CASES = {
-    "`torch.compile`, 16 × 512 tokens": ["--compile"],
+    "`torch.compile`, 16 × 512 tokens": COMPILED,
     "Eager, 16 × 512 tokens": [],
     "Eager, 1 × 128 tokens": ["--batch", "1", "--length", "128"],
 }
 # The first launch of a step in whose name each is found.
-CHOSEN = {"layer norm": "layer_norm", "matrix product": "nvjet|gemm", "AdamW": "FusedAdam"}
+CHOSEN = {"Layer norm": "layer_norm", "Matrix product": "nvjet|gemm", "AdamW": "FusedAdam"}
+TRAIN = [sys.executable, str(HERE / "transformer.py")]
 
 
 def output(*command: str | Path) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-@dataclass(frozen=True)
+def table(*rows: list[str]) -> str:
+    rule = ["---", *["---:"] * (len(rows[0]) - 1)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in [rows[0], rule, *rows[1:]])
+
+
+class Trainer:
+    """A process that takes steps when it is told to."""
+
+    def __init__(self, *command: str) -> None:
+        self.process = subprocess.Popen(
+            [*command, "--paced"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        self.seconds: list[float] = []
+        self.start()
+
+    def start(self) -> None:
+        assert self.process.stdin
+        print("\n" * TURN, end="", file=self.process.stdin, flush=True)
+
+    def wait(self) -> list[float]:
+        assert self.process.stdout
+        return [float(self.process.stdout.readline()) for _ in range(TURN)]
+
+
 class Bench:
-    warptape: str
-    tape: Path
-    options: list[str]
+    def __init__(self, warptape: str, directory: Path, options: list[str]) -> None:
+        self.warptape, self.directory, self.train = warptape, directory, [*TRAIN, *options]
+        plain = [Trainer(*self.train) for _ in range(PROCESSES)]
+        listed = [Trainer(*self.recording(f"{n}.tape", "--calls-only")) for n in range(PROCESSES)]
+        everyone = [trainer for pair in zip(plain, listed, strict=True) for trainer in pair]
+        for trainer in everyone:
+            trainer.wait()
+        for trainer in everyone * ROUNDS:
+            trainer.start()
+            trainer.seconds += trainer.wait()
+        for trainer in everyone:
+            assert trainer.process.stdin
+            trainer.process.stdin.close()
+        if any(trainer.process.wait() for trainer in everyone):
+            sys.exit("a run has failed")
+        medians = [[statistics.median(it.seconds) for it in kind] for kind in (plain, listed)]
+        print("plain and recorded, in ms:", *([round(1000 * it, 1) for it in kind] for kind in medians))
+        self.plain, self.listed = map(statistics.mean, medians)
+        self.kernels = kernels = self.launched("0.tape")
+        self.period = next(n for n in range(100, len(kernels)) if kernels[-n:] == kernels[-2 * n : -n])
 
-    def steps(self, *recording: str) -> list[float]:
-        start = [self.warptape, "record", "-o", str(self.tape), *recording, "--"] if recording else []
-        printed = output(*start, sys.executable, HERE / "transformer.py", f"--steps={STEPS}", *self.options)
-        return list(json.loads(printed)["seconds"])
+    def recording(self, tape: str, *options: str) -> list[str]:
+        return [self.warptape, "record", "-o", str(self.directory / tape), *options, "--", *self.train]
 
-    def kernels(self) -> list[str]:
-        return [
-            it["kernel"] for it in json.loads(output(self.warptape, "info", self.tape, "launches", "--json"))
-        ]
-
-    def kept_mib(self, launch: int) -> float:
-        """The size of a launch's buffers. It fails if the launch was not kept."""
-        alone = self.tape.with_name("alone.tape")
-        output(self.warptape, "extract", self.tape, "--launch", str(launch), "-o", alone)
-        buffers = json.loads(output(self.warptape, "info", alone, "buffers", "--json"))
-        return float(sum(it["size"] for it in buffers if not it["part_of"]) / MIB)
+    def launched(self, tape: str) -> list[str]:
+        listing = output(self.warptape, "info", self.directory / tape, "launches", "--json")
+        return [it["kernel"] for it in json.loads(listing)]
 
     def row(self) -> list[str]:
-        if "--compile" in self.options:
-            self.steps()
-        plain = statistics.median(self.steps()[WARM_STEPS:])
-        listed = statistics.median(self.steps("--calls-only")[WARM_STEPS:])
-        kernels = self.kernels()
-        period = next(n for n in range(100, len(kernels)) if kernels[-n:] == kernels[-2 * n : -n])
+        return [str(self.period), f"{1000 * self.plain:.1f}", f"{self.listed / self.plain:.2f} ×"]
+
+    def sizes(self, launch: int) -> list[str]:
+        """Of a launch's tensors and of its file, and how much of its results that holds."""
+        alone = self.directory / "alone.tape"
+        command = [self.warptape, "extract", str(self.directory / "kept.tape"), f"--launch={launch}"]
+        said = subprocess.run([*command, "-o", str(alone)], capture_output=True, text=True, check=True).stderr
+        buffers = json.loads(output(self.warptape, "info", alone, "buffers", "--json"))
+        tensors, part = sum(it["size"] for it in buffers if not it["part_of"]), re.search(r"\d+%", said)
+        return [f"{tensors / MIB:.1f}", f"{alone.stat().st_size / MIB:.1f}", part[0] if part else "All"]
+
+    def kept(self) -> list[list[str]]:
         # Each in a step of its own, which is counted from the end.
-        launches = {}
-        for step, pattern in enumerate(CHOSEN.values(), 1):
-            place = next(at for at, name in enumerate(kernels[-period:]) if re.search(pattern, name))
-            launches[-10 * step] = len(kernels) - 10 * step * period + place + 1
-        seconds = self.steps("--launches", ",".join(map(str, launches.values())))
-        if self.kernels() != kernels:
+        launches, last = {}, self.kernels[-self.period :]
+        for turn, pattern in enumerate(CHOSEN.values(), 1):
+            place = next(at for at, name in enumerate(last) if re.search(pattern, name))
+            launches[-TURN * turn] = len(self.kernels) - TURN * turn * self.period + place + 1
+        command = self.recording("kept.tape", "--launches", ",".join(map(str, launches.values())))
+        seconds = json.loads(output(*command, f"--steps={(ROUNDS + 1) * TURN}"))["seconds"]
+        if self.launched("kept.tape") != self.kernels:
             sys.exit("the two runs made different launches")
-        kept = [
-            f"{seconds[step] - plain:.2f} s ({self.kept_mib(it):.0f} MiB)" for step, it in launches.items()
+        return [
+            [name, f"{seconds[step] - self.plain:.2f}", *self.sizes(launch)]
+            for name, (step, launch) in zip(CHOSEN, launches.items(), strict=True)
         ]
-        return [str(period), f"{1000 * plain:.1f}", f"{listed / plain:.2f} ×", *kept]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("warptape", help="a release build")
-    warptape = parser.parse_args().warptape
+    parser.add_argument("--warm", action="store_true", help="PyTorch has compiled the model before")
+    options = parser.parse_args()
     card = output("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader").splitlines()[0]
-    torch = output(sys.executable, "-c", "import torch; print(torch.__version__)").strip()
-    heads = ["Step", "Launches", "Plain, ms", "`--calls-only`", *(f"Keeping one: {name}" for name in CHOSEN)]
-    rows = [heads, ["---", *["---:"] * (len(heads) - 1)]]
+    if not options.warm:
+        output(*TRAIN, *COMPILED, "--steps=1")
+    steps = [["Step", "Launches", "Plain, ms", "`--calls-only`"]]
+    kept = [["Launch that is kept", "Adds, s", "Tensors, MiB", "Extracted, MiB", "Of its results"]]
     with tempfile.TemporaryDirectory() as directory:
-        for name, options in CASES.items():
-            rows.append([name, *Bench(warptape, Path(directory) / "step.tape", options).row()])
-            print(*rows[-1], sep=" | ", flush=True)
-    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    rewrite(PAGE, BEGIN, f"Measured on an {card.replace(',', ', driver')}, with PyTorch {torch}.\n\n{table}")
+        for name, case in CASES.items():
+            bench = Bench(options.warptape, Path(directory), case)
+            steps.append([name, *bench.row()])
+            print(*steps[-1], sep=" | ", flush=True)
+            if case is COMPILED:
+                kept += bench.kept()
+                print(table(*kept), flush=True)
+    where = f"Measured on an {card.replace(',', ', driver')}, with PyTorch {version('torch')}."
+    rewrite(PAGE, BEGIN, f"{where}\n\n{table(*steps)}\n{table(*kept)}")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import json
+import sys
 import time
 from typing import Any
 
@@ -26,6 +27,9 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--compile", action="store_true")
     parser.add_argument("--deterministic", action="store_true")
+    parser.add_argument(
+        "--paced", action="store_true", help="each step waits for a line, and prints its time"
+    )
     options = parser.parse_args()
 
     torch.manual_seed(1)
@@ -40,7 +44,7 @@ def main() -> None:
 
     forward = torch.compile(loss_of) if options.compile else loss_of
     seconds, losses = [], []
-    for _ in range(options.steps):
+    for _ in sys.stdin if options.paced else range(options.steps):
         start = time.perf_counter()
         loss = forward(text[:, :-1], text[:, 1:])
         loss.backward()
@@ -48,6 +52,8 @@ def main() -> None:
         optimiser.zero_grad()
         losses.append(loss.item())
         seconds.append(time.perf_counter() - start)
+        if options.paced:
+            print(seconds[-1], flush=True)
     print(json.dumps({"seconds": seconds, "losses": losses}))
 
 

@@ -85,7 +85,7 @@ impl Cupti {
         }
     }
 
-    /// The numbers and symbols of the driver's functions.
+    /// The numbers and symbols of the driver's functions, in order.
     pub fn functions(&self) -> impl Iterator<Item = (u32, &str)> {
         (1..MAX_CALLS).filter_map(|id| {
             let mut name = ptr::null();

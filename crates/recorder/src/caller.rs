@@ -10,6 +10,7 @@ pub struct Caller {
     pub thread: u32,
 }
 
+#[inline]
 pub fn caller() -> Caller {
     thread_local!(static KNOWN: Cell<Option<(u64, Caller)>> = const { Cell::new(None) });
     let generation = fork::generation();

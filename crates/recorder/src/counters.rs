@@ -34,6 +34,7 @@ impl Counters {
         unsafe { &*self.0.as_ptr().cast() }
     }
 
+    #[inline]
     pub fn next(&self, series: Series) -> u64 {
         self.words()[series as usize].fetch_add(1, Relaxed) + 1
     }
@@ -44,11 +45,13 @@ impl Counters {
     }
 
     /// Nanoseconds since recording began.
+    #[inline]
     pub fn now(&self) -> u64 {
         monotonic().saturating_sub(self.words()[0].load(Relaxed))
     }
 }
 
+#[inline]
 fn monotonic() -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the pointer is to a local.

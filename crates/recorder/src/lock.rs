@@ -36,6 +36,7 @@ impl<T> Lock<T> {
         Self(Mutex::new(value))
     }
 
+    #[inline(always)]
     pub fn lock(&self) -> Locked<'_, T> {
         let gate = (HELD.replace(HELD.get() + 1) == 0).then(|| GATE.lock());
         Locked { guard: self.0.lock().unwrap_or_else(PoisonError::into_inner), _gate: gate, _count: Count }
@@ -43,6 +44,7 @@ impl<T> Lock<T> {
 }
 
 impl Drop for Count {
+    #[inline]
     fn drop(&mut self) {
         HELD.set(HELD.get() - 1);
     }

@@ -68,6 +68,7 @@ fn symbol(name: &CStr) -> Option<Object> {
     Some(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }).filter(|address| !address.is_null())
 }
 
+#[inline]
 fn api() -> Option<&'static Api> {
     static API: OnceLock<Option<Api>> = OnceLock::new();
     API.get_or_init(Api::find).as_ref()
@@ -87,6 +88,7 @@ pub fn version() -> Option<(u32, u32)> {
 }
 
 /// The interpreter, if it is running and is the only one: with several, the functions for the lock cannot be trusted.
+#[inline]
 fn running() -> Option<&'static Api> {
     // SAFETY: each call only reads a word.
     api().filter(|api| unsafe {
@@ -97,6 +99,7 @@ fn running() -> Option<&'static Api> {
 }
 
 /// The address of this thread's state, if it has one.
+#[inline]
 pub fn this_thread() -> Option<usize> {
     // SAFETY: the interpreter is running, and the call only reads a word.
     Some(unsafe { (running()?.this_thread)() } as usize).filter(|&state| state != 0)

@@ -1,14 +1,14 @@
 //! This process's recorder: its settings, its tape, and the stream that it feeds. It knows no GPU API.
 
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Once, OnceLock};
 use std::{env, fs, io, process};
 
 use regex_lite::Regex;
 use warptape_calls::{
-    Api, BufferId, Call, Consumer, Hooks, LaunchId, Op, Process, ProcessId, Record, SiteId, Status,
+    Api, BufferId, Call, Consumer, Hooks, LaunchId, Op, Process, ProcessId, Record, SiteId, Status, cuda,
 };
 use warptape_findings::Unsupported;
 use warptape_relay::{Library, Relay};
@@ -16,7 +16,7 @@ use warptape_tape::recording::{CONTROL_FILE, Config, SECTION};
 use warptape_tape::{Entry, Omission, WriteError, Writer};
 
 use crate::annotation::Handles;
-use crate::caller::caller;
+use crate::caller::{Caller, caller};
 use crate::counters::{Counters, Series};
 use crate::debugger::Debugger;
 use crate::lock::{self, Lock, Locked};
@@ -37,18 +37,21 @@ pub struct Recorder {
     stream: Lock<Stream>,
     /// The process that the stream has introduced; a forked child has yet to be.
     pid: AtomicU32,
+    process: AtomicU64,
+    /// Every call is listed, and only the tape hears of them.
+    is_plain: bool,
     /// A fault of our own has left the records in doubt, so there are no more.
     broken: AtomicBool,
 }
 
 struct Stream {
     consumers: Vec<Box<dyn Consumer + Send>>,
-    process: ProcessId,
     handles: Handles,
 }
 
 impl Recorder {
     /// None if this call is to go by unrecorded.
+    #[inline]
     pub fn get() -> Option<&'static Self> {
         let recorder = RECORDER.get_or_init(|| panic::catch_unwind(Self::start).ok().flatten()).as_ref();
         recorder.filter(|recorder| !recorder.broken.load(Relaxed) && !lock::held())
@@ -75,16 +78,19 @@ impl Recorder {
     fn new(relay: &'static Relay, config: Config) -> io::Result<Self> {
         let control = relay.directory().join(CONTROL_FILE);
         let consumers = crate::consumers::for_run(relay, &config);
+        let debugger = Debugger::find(relay);
         Ok(Self {
             relay,
-            debugger: Debugger::find(relay),
+            is_plain: debugger.is_none() && consumers.is_empty() && config.hooks.lists_all(),
+            debugger,
             counters: Counters::open(relay.directory())?,
             tape: config.tape.as_ref().map(|target| Writer::join(target.paths(), &control)).transpose()?,
             kernel_filter: config.kernel.as_deref().map(Regex::new).transpose().map_err(io::Error::other)?,
             sites: Sites::default(),
             api: OnceLock::new(),
-            stream: Lock::new(Stream { consumers, process: ProcessId::UNKNOWN, handles: Handles::default() }),
+            stream: Lock::new(Stream { consumers, handles: Handles::default() }),
             pid: AtomicU32::new(0),
+            process: AtomicU64::new(0),
             broken: AtomicBool::new(false),
             config,
         })
@@ -126,6 +132,23 @@ impl Recorder {
         }
     }
 
+    pub fn lists_cuda(&self, function: &str) -> bool {
+        self.is_plain || self.with_hooks(|hooks| cuda::is_listed(hooks, function))
+    }
+
+    /// The tape, if it gets every call and nothing else gets any.
+    pub fn sole_listener(&self) -> Option<&Writer> {
+        self.tape.as_ref().filter(|_| self.is_plain)
+    }
+
+    pub fn chooses_kernel(&self, kernel: &str) -> bool {
+        self.kernel_filter.as_ref().is_none_or(|filter| filter.is_match(kernel))
+    }
+
+    pub fn chooses_launch(&self, launch: LaunchId) -> bool {
+        self.config.launches.as_ref().is_none_or(|numbers| numbers.contains(launch.0))
+    }
+
     pub fn has_tape(&self) -> bool {
         self.tape.is_some()
     }
@@ -138,15 +161,14 @@ impl Recorder {
     /// The tape, if it is to hold this launch's memory.
     pub fn store_for(&self, kernel: &str, launch: LaunchId) -> Result<&Writer, Omission> {
         let tape = self.store().ok_or(Omission::CallsOnly)?;
-        let chosen = self.kernel_filter.as_ref().is_none_or(|filter| filter.is_match(kernel))
-            && self.config.launches.as_ref().is_none_or(|numbers| numbers.contains(launch.0));
-        if !chosen {
+        if !self.chooses_launch(launch) || !self.chooses_kernel(kernel) {
             return Err(Omission::Filtered);
         }
         tape.takes_memory().map(|()| tape).map_err(Omission::from)
     }
 
     /// The run has started in earnest, so its tape may replace an earlier one.
+    #[inline]
     pub fn publish_tape(&self) {
         static ONCE: Once = Once::new();
         if let Some(target) = &self.config.tape {
@@ -165,7 +187,8 @@ impl Recorder {
     }
 
     /// The command learns of a tape that is closed from the tape itself.
-    fn written(&self, result: Result<(), WriteError>) {
+    #[inline]
+    pub fn written(&self, result: Result<(), WriteError>) {
         if let Err(error @ WriteError::Oversized) = result {
             self.gap(format!("cannot record a call: {error}"));
         }
@@ -182,6 +205,7 @@ impl Recorder {
     }
 
     /// As [`Self::site`], for calls that come from deep inside a framework.
+    #[inline]
     pub fn site_for_cuda(&self) -> SiteId {
         self.sites.python_first(|frames| self.introduce(frames))
     }
@@ -194,11 +218,11 @@ impl Recorder {
 
     /// A call that is being entered.
     pub fn call(&self, function: &'static str, site: SiteId, op: Op) -> Call {
-        let now = self.counters.now();
+        let (now, caller) = (self.counters.now(), caller());
         Call {
             function: function.into(),
-            process: self.stream().process,
-            thread: caller().thread,
+            process: self.process(caller),
+            thread: caller.thread,
             site,
             entered: now,
             returned: now,
@@ -230,19 +254,29 @@ impl Recorder {
         stream.consumers.iter_mut().for_each(|consumer| consumer.record(record));
     }
 
+    #[inline]
+    pub fn process(&self, caller: Caller) -> ProcessId {
+        if self.pid.load(Acquire) != caller.process {
+            drop(self.stream());
+        }
+        ProcessId(self.process.load(Relaxed))
+    }
+
     fn stream(&self) -> Locked<'_, Stream> {
         let mut stream = self.stream.lock();
         let pid = caller().process;
-        if self.pid.swap(pid, Relaxed) != pid {
-            stream.process = ProcessId(self.counters.next(Series::Process));
+        if self.pid.load(Relaxed) != pid {
+            let id = ProcessId(self.counters.next(Series::Process));
             let process = Process {
-                id: stream.process,
+                id,
                 pid,
                 command: env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
                 api: self.api.get().copied().unwrap_or(Api::OpenCl),
                 hooks: self.config.hooks.clone(),
             };
             self.deliver(&mut stream, &Record::Process(process));
+            self.process.store(id.0, Relaxed);
+            self.pid.store(pid, Release);
         }
         stream
     }
@@ -253,7 +287,7 @@ impl Recorder {
             return;
         }
         let mut stream = self.stream.lock();
-        let exit = Record::Exit(stream.process);
+        let exit = Record::Exit(ProcessId(self.process.load(Relaxed)));
         self.deliver(&mut stream, &exit);
         stream.consumers.drain(..).for_each(|mut consumer| consumer.end());
     }

@@ -1,6 +1,6 @@
 //! This side of [`warptape_tape::tap`].
 
-use warptape_calls::{Api, Call, LaunchId, Op, Record, SiteId, cuda};
+use warptape_calls::{Api, Call, LaunchId, Op, Record, SiteId};
 use warptape_tape::tap::{Find, Series, Tap};
 use warptape_tape::{Entry, Omission, Writer};
 
@@ -25,7 +25,7 @@ impl Tap for Recorder {
     }
 
     fn lists(&self, function: &str) -> bool {
-        self.with_hooks(|hooks| cuda::is_listed(hooks, function))
+        self.lists_cuda(function)
     }
 
     fn site(&self, interrupted: Option<usize>) -> SiteId {

@@ -17,6 +17,7 @@ thread_local! {
 }
 
 /// Differs between a process and each of its ancestors.
+#[inline]
 pub fn generation() -> u64 {
     static HANDLERS: Once = Once::new();
     HANDLERS.call_once(|| {
@@ -26,6 +27,7 @@ pub fn generation() -> u64 {
     GENERATION.load(Ordering::Relaxed)
 }
 
+#[inline]
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -63,6 +65,7 @@ impl<T: Send> ForkLock<T> {
         Self { mutex: Mutex::new(value), listed: Once::new() }
     }
 
+    #[inline]
     pub fn lock(&'static self) -> MutexGuard<'static, T> {
         self.listed.call_once(|| {
             generation();

@@ -7,6 +7,8 @@ use std::io::Cursor;
 use std::mem;
 
 use serde::{Deserialize, Serialize};
+use zstd::bulk::Compressor;
+use zstd::zstd_safe::CParameter;
 
 use crate::Error;
 use crate::frame::{FRAME_BYTES, Frame, Kind};
@@ -61,14 +63,15 @@ pub fn all_zero(bytes: &[u8]) -> bool {
 /// Turns blocks into records, reusing its memory.
 pub struct Packer {
     level: i32,
-    compressor: Option<zstd::bulk::Compressor<'static>>,
+    /// For whole blocks, and for planes.
+    compressors: [Option<Compressor<'static>>; 2],
     packed: Vec<u8>,
     record: Vec<u8>,
 }
 
 impl Packer {
     pub fn new(level: i32) -> Self {
-        Self { level, compressor: None, packed: Vec::new(), record: Vec::new() }
+        Self { level, compressors: [None, None], packed: Vec::new(), record: Vec::new() }
     }
 
     pub fn pack(&mut self, name: &Name, block: &[u8]) -> &[u8] {
@@ -94,22 +97,33 @@ impl Packer {
                 offer(self, PLANES, &planes, WORD);
             }
         }
-        Frame::wrap(Kind::Block, &mut self.record);
+        _ = Frame::mark(Kind::Block, &mut self.record);
+        Frame::complete(&mut self.record);
         &self.record
     }
 
     /// Compresses `count` equal parts, one after the other.
     fn compress(&mut self, bytes: &[u8], count: usize) -> Option<()> {
-        if self.compressor.is_none() {
-            self.compressor = zstd::bulk::Compressor::new(self.level).ok();
-        }
+        let compressor = match &mut self.compressors[usize::from(count > 1)] {
+            Some(compressor) => compressor,
+            none if count == 1 => none.insert(Compressor::new(self.level).ok()?),
+            none => {
+                // Repeats among exponents are chance, and cost more than they save, so it hardly looks for them.
+                let mut new = Compressor::new(1).ok()?;
+                [CParameter::MinMatch(7), CParameter::HashLog(6)]
+                    .into_iter()
+                    .try_for_each(|it| new.set_parameter(it))
+                    .ok()?;
+                none.insert(new)
+            }
+        };
         self.packed.clear();
         for part in bytes.chunks(bytes.len() / count) {
             self.packed.reserve(zstd::zstd_safe::compress_bound(part.len()));
             let end = self.packed.len() as u64;
             let mut rest = Cursor::new(&mut self.packed);
             rest.set_position(end);
-            self.compressor.as_mut()?.compress_to_buffer(part, &mut rest).ok()?;
+            compressor.compress_to_buffer(part, &mut rest).ok()?;
         }
         Some(())
     }

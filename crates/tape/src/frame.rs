@@ -1,6 +1,6 @@
 //! The bytes of the file's header, and of the frame around each record. Numbers are little-endian.
 
-use crate::Error;
+use crate::{Error, WriteError};
 
 /// Its odd bytes show a copy that was made as text.
 const MAGIC: [u8; 8] = *b"\x89WTAPE\r\n";
@@ -109,14 +109,25 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// Fills in the first [`FRAME_BYTES`] of `record`, which the payload follows.
-    pub fn wrap(kind: Kind, record: &mut [u8]) {
-        let (frame, payload) = record.split_at_mut(FRAME_BYTES as usize);
-        frame[..4].copy_from_slice(&(payload.len() as u32).to_le_bytes());
-        frame[4..6].copy_from_slice(&[kind as u8, RECORD_VERSION]);
-        let check = crc32fast::hash(&frame[..6]) as u16;
-        frame[6..8].copy_from_slice(&check.to_le_bytes());
-        frame[8..].copy_from_slice(&crc32fast::hash(payload).to_le_bytes());
+    /// Begins the first [`FRAME_BYTES`] of `record`, which the payload follows.
+    #[inline]
+    pub fn mark(kind: Kind, record: &mut [u8]) -> Result<(), WriteError> {
+        let len = record.len() - FRAME_BYTES as usize;
+        record[..4].copy_from_slice(&(len as u32).to_le_bytes());
+        record[4..6].copy_from_slice(&[kind as u8, RECORD_VERSION]);
+        if len > kind.max_bytes() { Err(WriteError::Oversized) } else { Ok(()) }
+    }
+
+    /// Adds the checksums to a run of records that have been marked.
+    pub fn complete(mut records: &mut [u8]) {
+        while let Some((frame, rest)) = records.split_at_mut_checked(FRAME_BYTES as usize)
+            && let Some((payload, rest)) = rest.split_at_mut_checked(number(&frame[..4]) as usize)
+        {
+            let check = crc32fast::hash(&frame[..6]) as u16;
+            frame[6..8].copy_from_slice(&check.to_le_bytes());
+            frame[8..].copy_from_slice(&crc32fast::hash(payload).to_le_bytes());
+            records = rest;
+        }
     }
 
     pub fn decode(at: u64, bytes: &[u8; FRAME_BYTES as usize]) -> Result<Self, Error> {

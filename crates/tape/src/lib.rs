@@ -19,6 +19,7 @@ mod queue;
 mod reader;
 pub mod recording;
 pub mod tap;
+mod unkept;
 mod writer;
 
 use std::io;
@@ -33,6 +34,7 @@ pub use frame::Ending;
 pub use likeness::{Likeness, Version};
 pub use log::{Refusal, WriteError};
 pub use reader::Tape;
+pub use unkept::{Encoded, Unkept};
 pub use writer::{Pieces, Sealed, Writer};
 
 /// Why a tape cannot be read. The messages do not name the file.

@@ -16,6 +16,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};
 
 use memmap2::{MmapOptions, MmapRaw};
 
+use crate::frame::Frame;
 use crate::mutex::{Held, SharedMutex};
 use crate::queue::{Positions, Queue};
 
@@ -150,16 +151,13 @@ impl Log {
         }
     }
 
-    /// Appends a record that is not memory, by way of the queue if there is room.
-    pub fn append_soon(&self, record: &[u8]) -> Result<(), WriteError> {
-        let (shared, is_open) = (self.shared(), self.refusal().is_none());
-        let limit = shared.limit.load(Relaxed);
+    /// Queues a record that is not memory, if there is room. Whoever writes it out completes its frame.
+    #[inline(always)]
+    pub fn enqueue(&self, record: &[u8]) -> bool {
+        let limit = self.shared().limit.load(Relaxed);
         // Near the limit, each record is measured against it.
         let room = (limit - limit / CALLS_SHARE).saturating_sub(self.end());
-        if is_open && self.queue().add(record, room) {
-            return Ok(());
-        }
-        self.lock()?.append(record, false).map(drop)
+        self.refusal().is_none() && self.queue().add(record, room)
     }
 
     /// Writes what waits in the queue. A failure closes the log.
@@ -221,7 +219,7 @@ impl Guard<'_> {
             shared.memory_full.store(true, Relaxed);
             return Err(WriteError::NoRoomForMemory);
         }
-        self.write(&[record]).map_err(|refusal| {
+        self.write(record).map_err(|refusal| {
             self.close(refusal);
             WriteError::Closed(refusal)
         })
@@ -237,29 +235,25 @@ impl Guard<'_> {
             end.store(self.end() + (waiting.end - waiting.start), SeqCst);
             taken.store(waiting.end, SeqCst);
             // SAFETY: only the holder of the mutex releases what waits.
-            if let Err(refusal) = self.write(&unsafe { queue.bytes(waiting.clone()) }) {
+            let mut records = unsafe { queue.bytes(waiting.clone()) }.concat();
+            Frame::complete(&mut records);
+            if let Err(refusal) = self.write(&records) {
                 self.close(refusal);
             }
         }
         queue.release(waiting.end);
     }
 
-    /// Appends all the pieces or none, even to a log that is closed.
-    pub fn write(&mut self, pieces: &[&[u8]]) -> Result<u64, Refusal> {
-        let at = self.end();
-        let end = at + pieces.iter().map(|piece| piece.len() as u64).sum::<u64>();
+    /// Appends even to a log that is closed.
+    pub fn write(&mut self, records: &[u8]) -> Result<u64, Refusal> {
+        let (at, end) = (self.end(), self.end() + records.len() as u64);
         if end > self.0.shared().limit.load(Relaxed) {
             return Err(Refusal::SizeLimit);
         } else if end > process_file_limit() {
             // The write would raise SIGXFSZ, which kills the program.
             return Err(Refusal::System(libc::EFBIG));
         }
-        let write = |file: &File| {
-            pieces
-                .iter()
-                .try_fold(at, |at, piece| file.write_all_at(piece, at).map(|()| at + piece.len() as u64))
-        };
-        if let Err(error) = self.file().and_then(write) {
+        if let Err(error) = self.file().and_then(|file| file.write_all_at(records, at)) {
             self.cut_back();
             return Err(Refusal::System(error.raw_os_error().unwrap_or(libc::EIO)));
         }

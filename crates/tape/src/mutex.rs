@@ -31,6 +31,7 @@ impl SharedMutex {
     }
 
     /// The error is the system's code.
+    #[inline]
     pub fn lock(&self) -> Result<Held<'_>, i32> {
         // SAFETY: its maker has started the mutex, and only its holder marks it as consistent.
         unsafe {
@@ -47,6 +48,7 @@ impl SharedMutex {
 }
 
 impl Drop for Held<'_> {
+    #[inline]
     fn drop(&mut self) {
         // SAFETY: this thread holds the mutex.
         unsafe { libc::pthread_mutex_unlock(self.mutex.0.get()) };

@@ -29,11 +29,13 @@ impl<'a> Queue<'a> {
     }
 
     /// The positions of the records that wait.
+    #[inline]
     pub fn waiting(&self) -> Range<u64> {
         self.positions.taken.load(Acquire)..self.positions.added.load(Acquire)
     }
 
     /// False if no more than `most` bytes may wait, or the ring is full.
+    #[inline(always)]
     pub fn add(&self, record: &[u8], most: u64) -> bool {
         let Ok(_held) = self.positions.adding.lock() else { return false };
         let Range { start, end } = self.waiting();
@@ -64,6 +66,7 @@ impl<'a> Queue<'a> {
         self.positions.taken.fetch_max(position, Release);
     }
 
+    #[inline]
     fn pieces(&self, range: Range<u64>) -> [Range<usize>; 2] {
         let start = range.start.checked_rem(self.size as u64).unwrap_or(0) as usize;
         let end = start + ((range.end - range.start) as usize).min(self.size);

@@ -105,18 +105,23 @@ impl Writer {
     }
 
     pub fn record(&self, record: &Record) -> Result<(), WriteError> {
-        self.append(&encode(Kind::Call, record)?, matches!(record, Record::Call(_)))
+        self.append(&mut encode(Kind::Call, record)?, matches!(record, Record::Call(_)))
     }
 
     pub fn entry(&self, entry: &Entry) -> Result<(), WriteError> {
-        self.append(&encode(Kind::Entry, entry)?, matches!(entry, Entry::Begun(it) if it.omitted.is_some()))
+        self.append(
+            &mut encode(Kind::Entry, entry)?,
+            matches!(entry, Entry::Begun(it) if it.omitted.is_some()),
+        )
     }
 
-    fn append(&self, record: &[u8], can_wait: bool) -> Result<(), WriteError> {
-        match can_wait && self.queues_calls.load(Relaxed) {
-            true => self.log.append_soon(record),
-            false => self.log.lock()?.append(record, false).map(drop),
+    /// The record's frame has been marked.
+    pub(crate) fn append(&self, record: &mut [u8], can_wait: bool) -> Result<(), WriteError> {
+        if can_wait && self.queues_calls.load(Relaxed) && self.log.enqueue(record) {
+            return Ok(());
         }
+        Frame::complete(record);
+        self.log.lock()?.append(record, false).map(drop)
     }
 
     /// The bytes that are in the file.
@@ -209,7 +214,10 @@ impl Writer {
         log.cut_back();
         let end = log.end();
         let extents = reader::scan(log.file()?, HEADER_BYTES..end).map_err(io::Error::other)?.0;
-        let index = encode(Kind::Index, &extents).ok().and_then(|record| log.write(&[&record]).ok());
+        let index = encode(Kind::Index, &extents).ok().and_then(|mut record| {
+            Frame::complete(&mut record);
+            log.write(&record).ok()
+        });
         let ending = match refusal {
             None | Some(Refusal::Sealed) => Ending::Complete,
             Some(Refusal::SizeLimit) => Ending::SizeLimit,
@@ -254,11 +262,7 @@ fn encode(kind: Kind, value: &impl Serialize) -> Result<Vec<u8>, WriteError> {
     let mut record = Vec::with_capacity(1024);
     record.resize(FRAME_BYTES as usize, 0);
     let mut record = postcard::to_extend(value, record).map_err(|_| WriteError::Oversized)?;
-    if record.len() - FRAME_BYTES as usize > kind.max_bytes() {
-        return Err(WriteError::Oversized);
-    }
-    Frame::wrap(kind, &mut record);
-    Ok(record)
+    Frame::mark(kind, &mut record).map(|()| record)
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -58,6 +58,8 @@ pub struct Function {
     is_kernel: bool,
     pub symbol: Arc<str>,
     pub name: String,
+    /// `--kernel` lets its launches keep their memory.
+    pub is_chosen: bool,
     /// None if it was loaded unseen.
     pub module: Option<Arc<Module>>,
     /// The offset and size of each parameter; None if the driver cannot tell.
@@ -65,6 +67,11 @@ pub struct Function {
 }
 
 impl Modules {
+    #[inline]
+    pub fn launched(&self, handle: Handle) -> Option<&Arc<Function>> {
+        self.launched.get(&handle)
+    }
+
     fn forget(&mut self, ends: impl Fn(&Module) -> bool) {
         self.loaded.retain(|_, module| !ends(module));
         self.asked.retain(|_, (module, _)| !ends(module));
@@ -261,7 +268,8 @@ impl Function {
             let kernel = Kernel { id, program, name: name.clone(), params: undescribed };
             let created = Some((Object::Kernel(id), handle));
             visit.list_implicit("__cudaRegisterFunction", Op::CreateKernels(vec![kernel]), created);
-            Arc::new(Self { id, handle, is_kernel, symbol, name, module, params })
+            let is_chosen = visit.recorder.chooses_kernel(&name);
+            Arc::new(Self { id, handle, is_kernel, symbol, name, is_chosen, module, params })
         };
         Some(objects.modules.launched.entry(handle).or_insert_with(list).clone())
     }

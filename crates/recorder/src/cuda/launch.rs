@@ -11,7 +11,7 @@ use super::code::{Function, MAX_PARAMETERS};
 use super::objects::{self, objects};
 use super::snapshot::Keeping;
 use super::stream::Stream;
-use super::{Arguments, Leave, Visit, hooks};
+use super::{Arguments, Leave, Visit, hooks, routine};
 use crate::counters::Series;
 use crate::turn;
 
@@ -34,13 +34,18 @@ pub fn plain(visit: &Visit, args: &mut Arguments) -> Leave {
     let cooperative = visit.function != "cuLaunchKernel";
     let (attributes, attribute_count) = (&Attribute::new(Attribute::COOPERATIVE, &[cooperative.into()]), 1);
     let config = LaunchConfig { grid, block, shared_bytes, stream, attributes, attribute_count };
-    launch(visit, &config, function, each, if cooperative { std::ptr::null() } else { args.next() })
+    launch(
+        visit,
+        &config,
+        function,
+        Given { each, extra: if cooperative { std::ptr::null() } else { args.next() } },
+    )
 }
 
 pub fn extended(visit: &Visit, args: &mut Arguments) -> Leave {
     // SAFETY: the driver is about to read it too.
     match unsafe { args.next::<*const LaunchConfig>().as_ref() } {
-        Some(config) => launch(visit, config, args.next(), args.next(), args.next()),
+        Some(config) => launch(visit, config, args.next(), Given { each: args.next(), extra: args.next() }),
         None => hooks::undescribed(),
     }
 }
@@ -63,63 +68,96 @@ pub fn unseen(visit: &Visit, _: &mut Arguments) -> Leave {
     hooks::undescribed()
 }
 
-/// The arguments as the kernel gets them, from a pointer to `each` or from the buffer that `extra` names.
-fn parameters(function: &Function, each: *const *const u8, extra: *const [u64; 2]) -> Option<Vec<u8>> {
-    let size = function.params.as_ref().map(|params| params.iter().map(|it| it.0 + it.1).max().unwrap_or(0));
-    if each.is_null() && size != Some(0) {
-        // SAFETY: the driver is about to read the list too, up to its first zero, and what it points to.
-        return unsafe {
-            let pairs = (0..2).map_while(|at| {
-                (!extra.is_null() && *extra.add(at).cast::<u64>() != 0).then(|| *extra.add(at))
-            });
-            let value =
-                |key| pairs.clone().find_map(|[own, value]| (own == key && value != 0).then_some(value));
-            let (start, given) =
-                (value(BUFFER_POINTER)? as *const u8, *(value(BUFFER_SIZE)? as *const usize));
-            let size = size.unwrap_or(given);
-            let mut bytes = vec![0; Some(size).filter(|&size| size <= MAX_PARAMETERS)?];
-            bytes.as_mut_ptr().copy_from(start, given.min(size));
-            Some(bytes)
-        };
+/// A pointer to `each` argument, or an `extra` list that names a buffer of all.
+#[derive(Clone, Copy)]
+pub struct Given {
+    each: *const *const u8,
+    extra: *const [u64; 2],
+}
+
+impl Given {
+    /// The arguments as the kernel gets them.
+    #[inline(always)]
+    pub fn read(self, function: &Function) -> Option<Vec<u8>> {
+        let Self { each, extra } = self;
+        let size =
+            function.params.as_ref().map(|params| params.iter().map(|it| it.0 + it.1).max().unwrap_or(0));
+        if each.is_null() && size != Some(0) {
+            // SAFETY: the driver is about to read the list too, up to its first zero, and what it points to.
+            return unsafe {
+                let pairs = (0..2).map_while(|at| {
+                    (!extra.is_null() && *extra.add(at).cast::<u64>() != 0).then(|| *extra.add(at))
+                });
+                let value =
+                    |key| pairs.clone().find_map(|[own, value]| (own == key && value != 0).then_some(value));
+                let (start, given) =
+                    (value(BUFFER_POINTER)? as *const u8, *(value(BUFFER_SIZE)? as *const usize));
+                let size = size.unwrap_or(given);
+                let mut bytes = vec![0; Some(size).filter(|&size| size <= MAX_PARAMETERS)?];
+                bytes.as_mut_ptr().copy_from(start, given.min(size));
+                Some(bytes)
+            };
+        }
+        let mut bytes = vec![0; size?];
+        for (index, &(offset, size)) in function.params.as_ref()?.iter().enumerate() {
+            // SAFETY: the driver is about to read the same bytes.
+            unsafe {
+                bytes[offset..]
+                    .as_mut_ptr()
+                    .copy_from(Some(*each.add(index)).filter(|it| !it.is_null())?, size)
+            };
+        }
+        Some(bytes)
     }
-    let mut bytes = vec![0; size?];
-    for (index, &(offset, size)) in function.params.as_ref()?.iter().enumerate() {
-        // SAFETY: the driver is about to read the same bytes.
-        unsafe {
-            bytes[offset..].as_mut_ptr().copy_from(Some(*each.add(index)).filter(|it| !it.is_null())?, size)
-        };
-    }
-    Some(bytes)
+}
+
+/// The bytes of each argument, and the address that they spell if they are as long as one.
+pub fn arguments<'a>(
+    params: &'a [(usize, usize)],
+    parameters: &'a [u8],
+) -> impl ExactSizeIterator<Item = (&'a [u8], Option<u64>)> {
+    params.iter().map(|&(offset, size)| {
+        let bytes = &parameters[offset..offset + size];
+        (bytes, bytes.try_into().ok().map(u64::from_le_bytes))
+    })
 }
 
 impl Request {
-    /// The bytes of each argument, and the address that they spell if they are as long as one.
     pub fn arguments(&self) -> impl Iterator<Item = (&[u8], Option<u64>)> {
-        let params = self.function.params.iter().flatten().filter(|_| self.is_whole);
-        params.map(|&(offset, size)| {
-            let bytes = &self.launch.parameters[offset..offset + size];
-            (bytes, bytes.try_into().ok().map(u64::from_le_bytes))
-        })
+        let params = self.function.params.as_deref().filter(|_| self.is_whole);
+        arguments(params.unwrap_or_default(), &self.launch.parameters)
     }
 
     fn values(&self) -> Vec<Option<Value>> {
         let space = &objects().space;
-        let value =
-            |(bytes, address): (&[u8], Option<u64>)| match address.and_then(|it| space.find(it)).zip(address)
-            {
-                Some((it, address)) => Value::Pointer { buffer: it.id, offset: address - it.address },
-                None => Value::Bytes(bytes.to_vec()),
-            };
+        let value = |(bytes, address): (&[u8], Option<u64>)| match address.and_then(|it| space.place(it)) {
+            Some((buffer, offset)) => Value::Pointer { buffer, offset },
+            None => Value::Bytes(bytes.to_vec()),
+        };
         self.arguments().map(value).map(Some).collect()
     }
 }
 
-fn launch(
+/// Lists a launch that the driver has not taken. The next one gets its number.
+pub fn refused(visit: &Visit, mut call: Call, code: i32) {
+    let Op::Enqueue(Command { action: Action::Launch(launch), .. }) = &mut call.op else { return };
+    let id = std::mem::replace(&mut launch.id, LaunchId::UNKNOWN);
+    visit.conclude(call, code, None);
+    visit.recorder.counters.give_back(Series::Launch, id.0);
+}
+
+fn launch(visit: &Visit, config: &LaunchConfig, handle: Handle, given: Given) -> Leave {
+    routine::launch(visit, config, handle, given)
+        .unwrap_or_else(|id| in_full(visit, config, handle, given, id))
+}
+
+#[inline(never)]
+fn in_full(
     visit: &Visit,
     config: &LaunchConfig,
     handle: Handle,
-    each: *const *const u8,
-    extra: *const [u64; 2],
+    given: Given,
+    id: Option<LaunchId>,
 ) -> Leave {
     let stream = Stream::of(visit, config.stream);
     if stream.is_captured(visit) {
@@ -136,7 +174,7 @@ fn launch(
         false => unsafe { std::slice::from_raw_parts(config.attributes, config.attribute_count as usize) },
     };
     let attribute = |id| attributes.iter().rfind(|it| it.id == id).map(|it| [0, 1, 2].map(|at| it.value[at]));
-    let parameters = parameters(&function, each, extra);
+    let parameters = given.read(&function);
     let (is_whole, parameters) = (parameters.is_some(), parameters.unwrap_or_default());
     let surroundings = cuda::Launch {
         parameters,
@@ -148,7 +186,7 @@ fn launch(
     let request = Request { function: function.clone(), stream, launch: surroundings, is_whole };
 
     let (recorder, gpu) = (visit.recorder, objects::gpu(visit));
-    let id = LaunchId(recorder.counters.next(Series::Launch));
+    let id = id.unwrap_or_else(|| LaunchId(recorder.counters.next(Series::Launch)));
     let mut launch = Launch {
         id,
         kernel: function.id,
@@ -176,7 +214,7 @@ fn launch(
     let entry = Entry::Begun(Box::new(Begun { call, kernel, omitted }));
     recorder.write(&entry);
     let Entry::Begun(begun) = entry else { unreachable!() };
-    let mut call = begun.call;
+    let call = begun.call;
     match &keeping {
         Ok(keeping) => recorder.write(&keeping.inputs),
         Err(_) => turn::wait_for_launch(),
@@ -184,11 +222,7 @@ fn launch(
 
     Box::new(move |visit, code| {
         if code != 0 {
-            if let Op::Enqueue(Command { action: Action::Launch(launch), .. }) = &mut call.op {
-                launch.id = LaunchId::UNKNOWN;
-            }
-            visit.conclude(call, code, None);
-            return recorder.counters.give_back(Series::Launch, id.0);
+            return refused(visit, call, code);
         }
         let kept = keeping.and_then(|keeping| {
             let after = keeping.finish(visit);

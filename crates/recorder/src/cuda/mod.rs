@@ -10,6 +10,7 @@ mod launch;
 mod memory;
 mod objects;
 mod pool;
+mod routine;
 mod snapshot;
 mod space;
 mod stream;
@@ -21,7 +22,6 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, panic};
 
-use rustc_hash::FxHashMap;
 use warptape_calls::{Api, Call, Object, Op, Record, SiteId, cuda};
 use warptape_nvidia::cupti::{self, CallData, Cupti};
 use warptape_nvidia::{Driver, Handle};
@@ -33,7 +33,7 @@ use crate::recorder::Recorder;
 struct Attached {
     driver: Driver,
     /// By CUPTI's number for the function.
-    hooks: FxHashMap<u32, hooks::Hook>,
+    hooks: Vec<Option<hooks::Hook>>,
 }
 
 /// None if attaching has failed.
@@ -58,11 +58,13 @@ extern "C" fn InitializeInjection() -> i32 {
 fn attach() -> Result<Attached, String> {
     let driver = Driver::open()?;
     let cupti = Cupti::find(driver.version()[0], &neighbours())?;
-    let hooks: FxHashMap<_, _> =
-        cupti.functions().filter_map(|(id, symbol)| Some((id, hooks::find(symbol)?))).collect();
-    let events =
-        hooks.keys().map(|&id| (cupti::CALLS, id)).chain([(cupti::RESOURCES, cupti::CONTEXT_ENDING)]);
-    cupti.subscribe(callback, &events.collect::<Vec<_>>())?;
+    let (mut hooks, mut events) = (Vec::new(), vec![(cupti::RESOURCES, cupti::CONTEXT_ENDING)]);
+    for (id, hook) in cupti.functions().filter_map(|(id, symbol)| Some((id, hooks::find(symbol)?))) {
+        hooks.resize_with(id as usize, || None);
+        hooks.push(Some(hook));
+        events.push((cupti::CALLS, id));
+    }
+    cupti.subscribe(callback, &events)?;
     Ok(Attached { driver, hooks })
 }
 
@@ -147,7 +149,9 @@ unsafe extern "C" fn callback(_: *mut c_void, domain: u32, id: u32, data: *const
         // SAFETY: a resource's data starts with its context.
         let context = unsafe { *data.cast::<Handle>() };
         recorder.guard(|| objects::end_context(&visit(recorder, "cuCtxDestroy", false, context)));
-    } else if let (cupti::CALLS, Some(hook)) = (domain, attached.hooks.get(&id)) {
+    } else if let (cupti::CALLS, Some(hook)) =
+        (domain, attached.hooks.get(id as usize).and_then(Option::as_ref))
+    {
         // SAFETY: this is the data of that domain. The word that it carries is null, or the box from the entry.
         unsafe {
             let data = &*data.cast::<CallData>();
@@ -179,7 +183,7 @@ fn on_success(work: impl FnOnce(&Visit) + 'static) -> Leave {
 
 impl Visit {
     fn lists(&self, function: &str) -> bool {
-        self.recorder.with_hooks(|hooks| cuda::is_listed(hooks, function))
+        self.recorder.lists_cuda(function)
     }
 
     /// The call as it is to be listed, unless its hook is off. No lock may be held.

@@ -41,6 +41,14 @@ pub struct Gpu {
     pub capability: u64,
 }
 
+impl Objects {
+    #[inline]
+    pub fn knows_gpu(&self, context: Handle) -> bool {
+        self.by_context.contains_key(&context)
+    }
+}
+
+#[inline(always)]
 pub fn objects() -> Locked<'static, Objects> {
     static OBJECTS: LazyLock<Lock<Objects>> = LazyLock::new(Lock::default);
     OBJECTS.lock()

@@ -80,13 +80,21 @@ impl Space {
         self.freed.iter().find(|old| address.wrapping_sub(old.address) < old.size).copied()
     }
 
+    #[inline]
     fn before(&self, end: u64) -> Option<Allocation> {
         self.all.range(..end).next_back().map(|entry| *entry.1)
     }
 
     /// The allocation that holds an address, or else the one that ends there.
+    #[inline]
     pub fn find(&self, address: u64) -> Option<Allocation> {
         self.before(address.saturating_add(1)).filter(|it| address <= it.end())
+    }
+
+    /// The same, as its number and an offset.
+    #[inline]
+    pub fn place(&self, address: u64) -> Option<(BufferId, u64)> {
+        self.find(address).map(|it| (it.id, address - it.address))
     }
 
     /// The allocation that an address lies nearest to, within `margin` bytes of it.

@@ -26,16 +26,22 @@ impl Stream {
         })
     }
 
+    #[inline]
+    pub fn key(self, visit: &Visit) -> StreamKey {
+        match self.0 {
+            LEGACY => StreamKey::Legacy { context: visit.context },
+            PER_THREAD => StreamKey::PerThread { context: visit.context, thread: caller().thread },
+            own => StreamKey::Own(own),
+        }
+    }
+
     /// A stream that no call was seen to create is listed now.
     pub fn queue(self, visit: &Visit) -> QueueId {
-        let context = visit.context;
-        let (key, function, kind) = match self.0 {
-            LEGACY => (StreamKey::Legacy { context }, "cudaStreamLegacy", StreamKind::Legacy),
-            PER_THREAD => {
-                let thread = caller().thread;
-                (StreamKey::PerThread { context, thread }, "cudaStreamPerThread", StreamKind::Blocking)
-            }
-            own => (StreamKey::Own(own), "__cudaForeignStream", StreamKind::Blocking),
+        let (context, key) = (visit.context, self.key(visit));
+        let (function, kind) = match self.0 {
+            LEGACY => ("cudaStreamLegacy", StreamKind::Legacy),
+            PER_THREAD => ("cudaStreamPerThread", StreamKind::Blocking),
+            _ => ("__cudaForeignStream", StreamKind::Blocking),
         };
         let create = || {
             let queue = QueueId(visit.recorder.counters.next(Series::Queue));

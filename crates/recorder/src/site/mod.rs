@@ -8,9 +8,9 @@ mod python;
 mod source;
 mod unwind;
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use warptape_calls::{Frame, SiteId};
 
 use crate::lock::Lock;
@@ -26,16 +26,48 @@ const MAX_REMEMBERED: usize = 1 << 14;
 
 #[derive(Default)]
 pub struct Sites {
-    known: Lock<FxHashMap<Stack, SiteId>>,
+    known: Lock<FxHashMap<Key, SiteId>>,
     native: native::Symbols,
     unwinder: unwind::Unwinder,
 }
 
-#[derive(Default, PartialEq, Eq, Hash)]
-struct Stack {
-    native: Vec<usize>,
-    /// A hash of each of Python's frames.
-    python: Vec<u64>,
+/// A hash of a stack. Among as many as are remembered, two are alike once in 10¹¹ runs.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Key(u64);
+
+impl Key {
+    #[inline]
+    fn add(&mut self, word: u64) {
+        let product = u128::from(self.0 ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+        self.0 = product as u64 ^ (product >> 64) as u64;
+    }
+}
+
+/// Decides which native frames belong to a site, from the innermost outwards.
+#[derive(Default)]
+struct Walk {
+    key: Key,
+    depth: usize,
+    in_packages: usize,
+    is_interrupted: bool,
+    may_reach_python: bool,
+}
+
+impl Walk {
+    /// Whether the frame's caller is wanted too.
+    #[inline]
+    fn visit(&mut self, address: usize, role: Role) -> bool {
+        match role {
+            Role::Ours if self.depth == 0 => return true,
+            // A signal handler is called by the C library, which may also be what it interrupted.
+            Role::Start => return self.is_interrupted && self.depth == 0,
+            _ => {}
+        }
+        self.key.add(address as u64);
+        self.depth += 1;
+        self.in_packages += usize::from(role == Role::Package);
+        self.depth < MAX_DEPTH && (self.may_reach_python || self.in_packages < PACKAGE_DEPTH)
+    }
 }
 
 impl Sites {
@@ -50,13 +82,21 @@ impl Sites {
         let Some(trail) = python::Trail::here() else {
             return self.walk(None, python::has_trails(), introduce);
         };
-        let stack = Stack { native: Vec::new(), python: trail.0.iter().map(hash).collect() };
-        if let Some(&id) = self.known.lock().get(&stack) {
-            return id;
-        }
+        let mut key = Key::default();
+        trail.marks().flatten().for_each(|word| key.add(word as u64));
+        self.recall(key).unwrap_or_else(|| self.name_trail(key, &trail, introduce))
+    }
+
+    #[cold]
+    fn name_trail(
+        &self,
+        key: Key,
+        trail: &python::Trail,
+        introduce: impl FnOnce(Vec<Frame>) -> SiteId,
+    ) -> SiteId {
         match trail.places() {
             Some(places) => {
-                self.remember(stack, introduce(places.into_iter().map(python::Place::into_frame).collect()))
+                self.remember(key, introduce(places.into_iter().map(python::Place::into_frame).collect()))
             }
             None => self.here(None, introduce),
         }
@@ -68,79 +108,76 @@ impl Sites {
         lacks_python: bool,
         introduce: impl FnOnce(Vec<Frame>) -> SiteId,
     ) -> SiteId {
+        let may_reach_python = !lacks_python && crate::python::this_thread().is_some();
         // The quick walk only recognises stacks that the system's has found.
-        let quick = |visit: &mut dyn FnMut(usize) -> bool| self.unwinder.trace(visit);
-        if interrupted.is_none()
-            && let Some((stack, _)) = self.stack(None, lacks_python, quick)
-            && let Some(&id) = self.known.lock().get(&stack)
+        let mut walk = Walk::default();
+        if !may_reach_python
+            && interrupted.is_none()
+            && self.unwinder.trace(&self.native, |address, role| walk.visit(address, role)).is_some()
+            && let Some(id) = self.recall(walk.key)
         {
             return id;
         }
-        let thorough = |visit: &mut dyn FnMut(usize) -> bool| {
-            // The crate's own lock would be held while Python's is awaited.
-            // SAFETY: the system's unwinder needs no lock.
-            unsafe { backtrace::trace_unsynchronized(|frame| visit(frame.ip() as usize)) };
-            Some(())
-        };
-        let (stack, python) = self.stack(interrupted, lacks_python, thorough).unwrap_or_default();
-        if let Some(&id) = self.known.lock().get(&stack) {
-            return id;
-        }
-        let native = stack.native.iter().flat_map(|&address| self.native.frames(address));
-        let mut frames = native.chain(python.into_iter().map(python::Place::into_frame)).collect();
-        nvcc::strip(&mut frames);
-        self.remember(stack, introduce(frames))
+        self.walk_thoroughly(interrupted, may_reach_python, introduce)
     }
 
-    /// `trace` visits the return addresses for as long as they are wanted.
-    fn stack(
+    #[inline(never)]
+    fn walk_thoroughly(
         &self,
         interrupted: Option<usize>,
-        lacks_python: bool,
-        trace: impl FnOnce(&mut dyn FnMut(usize) -> bool) -> Option<()>,
-    ) -> Option<(Stack, Vec<python::Place>)> {
-        let mut native = Vec::with_capacity(MAX_DEPTH);
-        let mut python = Vec::new();
+        may_reach_python: bool,
+        introduce: impl FnOnce(Vec<Frame>) -> SiteId,
+    ) -> SiteId {
+        let mut walk = Walk { is_interrupted: interrupted.is_some(), may_reach_python, ..Walk::default() };
+        let (mut native, mut python) = (Vec::with_capacity(MAX_DEPTH), Vec::new());
         // Whether all the frames so far are known to hold no lock that a Python thread could be waiting for.
         let mut lock_free = true;
         let mut tried_python = false;
-        let (mut in_packages, may_reach_python) =
-            (0, crate::python::this_thread().is_some() && !lacks_python);
-        trace(&mut |address| {
+        let visit = |frame: &backtrace::Frame| {
             // Every other address is one that a call returns to, and is looked up by the byte before it.
-            let address = address + usize::from(interrupted == Some(address));
+            let address = frame.ip() as usize + usize::from(interrupted == Some(frame.ip() as usize));
             let role = self.native.role(address);
-            match role {
-                Role::Ours if native.is_empty() => return true,
-                // A signal handler is called by the C library, which may also be what it interrupted.
-                Role::Start => return interrupted.is_some() && native.is_empty(),
-                Role::Interpreter if !tried_python => {
-                    tried_python = true;
-                    python = python::stack(lock_free);
-                    if !python.is_empty() {
-                        return false;
-                    }
+            if role == Role::Interpreter && !std::mem::replace(&mut tried_python, true) {
+                python = python::stack(lock_free);
+                if !python.is_empty() {
+                    return false;
                 }
-                _ => {}
             }
-            lock_free &= role == Role::Binding;
-            native.push(address);
-            in_packages += usize::from(role == Role::Package);
-            native.len() < MAX_DEPTH && (may_reach_python || in_packages < PACKAGE_DEPTH)
-        })?;
-        Some((Stack { native, python: python.iter().map(hash).collect() }, python))
+            let goes_on = walk.visit(address, role);
+            if walk.depth > native.len() {
+                lock_free &= role == Role::Binding;
+                native.push(address);
+            }
+            goes_on
+        };
+        // The crate's own lock would be held while Python's is awaited.
+        // SAFETY: the system's unwinder needs no lock.
+        unsafe { backtrace::trace_unsynchronized(visit) };
+        if !python.is_empty() {
+            let mut hasher = DefaultHasher::new();
+            python.hash(&mut hasher);
+            walk.key.add(hasher.finish());
+        }
+        if let Some(id) = self.recall(walk.key) {
+            return id;
+        }
+        let native = native.iter().flat_map(|&address| self.native.frames(address));
+        let mut frames = native.chain(python.into_iter().map(python::Place::into_frame)).collect();
+        nvcc::strip(&mut frames);
+        self.remember(walk.key, introduce(frames))
     }
 
-    fn remember(&self, stack: Stack, id: SiteId) -> SiteId {
+    #[inline(always)]
+    fn recall(&self, key: Key) -> Option<SiteId> {
+        self.known.lock().get(&key).copied()
+    }
+
+    fn remember(&self, key: Key, id: SiteId) -> SiteId {
         let mut known = self.known.lock();
         if known.len() >= MAX_REMEMBERED {
             known.clear();
         }
-        known.insert(stack, id);
+        known.insert(key, id);
         id
     }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    FxBuildHasher.hash_one(value)
 }

@@ -50,11 +50,7 @@ impl Symbols {
     }
 }
 
-pub fn remembered<T: Clone>(
-    memory: &Lock<FxHashMap<usize, T>>,
-    address: usize,
-    find: impl FnOnce() -> T,
-) -> T {
+fn remembered<T: Clone>(memory: &Lock<FxHashMap<usize, T>>, address: usize, find: impl FnOnce() -> T) -> T {
     let known = memory.lock().get(&address).cloned();
     known.unwrap_or_else(|| {
         let found = find();

@@ -55,6 +55,7 @@ struct Layout {
     instruction: usize,
 }
 
+#[inline]
 fn layout() -> Option<&'static Layout> {
     static LAYOUT: OnceLock<Option<Layout>> = OnceLock::new();
     let find = || {
@@ -80,25 +81,41 @@ pub fn has_trails() -> bool {
 
 /// The code and the instruction of each frame. Reading it needs no lock, since a thread's frames stand still while
 /// it is in a call, and takes a hundredth of the time that naming them does.
-pub struct Trail(pub Vec<[usize; 2]>);
+pub struct Trail {
+    layout: &'static Layout,
+    innermost: usize,
+    is_sure: bool,
+}
 
 impl Trail {
     /// None if this thread runs no Python, or its frames cannot be read in this way.
+    #[inline]
     pub fn here() -> Option<Self> {
         let (layout, thread) = (layout()?, python::this_thread()?);
         let is_sure = LAYOUT_HOLDS.get().map_or(Some(false), |&holds| holds.then_some(true))?;
-        let word = |at: usize, offset: usize| match (at.wrapping_add(offset) as *const usize, is_sure) {
+        let mut trail = Self { layout, innermost: thread, is_sure };
+        layout.path.iter().for_each(|&offset| trail.innermost = trail.word(trail.innermost, offset));
+        Some(trail).filter(|trail| trail.innermost != 0)
+    }
+
+    #[inline]
+    fn word(&self, at: usize, offset: usize) -> usize {
+        match (at.wrapping_add(offset) as *const usize, self.is_sure) {
             _ if at == 0 => 0,
             // SAFETY: the layout holds, and the state and the frames are this thread's own.
             (word, true) => unsafe { *word },
             (word, false) => peek::one(word).unwrap_or(0),
-        };
-        let innermost = layout.path.iter().fold(thread, |at, &offset| word(at, offset));
-        let frames = std::iter::successors(Some(innermost), |&frame| Some(word(frame, layout.caller)));
+        }
+    }
+
+    #[inline]
+    pub fn marks(&self) -> impl Iterator<Item = [usize; 2]> {
+        let Layout { caller, code, instruction, .. } = *self.layout;
+        let frames =
+            std::iter::successors(Some(self.innermost), move |&frame| Some(self.word(frame, caller)));
         // The interpreter has frames of its own between those that it shows. The low bits are tags.
-        let marks = (frames.take_while(|&frame| frame != 0).take(2 * MAX_DEPTH))
-            .map(|frame| [word(frame, layout.code) & !7, word(frame, layout.instruction)]);
-        Some(Self(marks.collect())).filter(|trail| !trail.0.is_empty())
+        (frames.take_while(|&frame| frame != 0).take(2 * MAX_DEPTH))
+            .map(move |frame| [self.word(frame, code) & !7, self.word(frame, instruction)])
     }
 
     /// Names the frames. None if the layout turns out not to hold.
@@ -116,7 +133,7 @@ impl Trail {
             return Some(Vec::new());
         };
         let (places, codes): (_, Vec<_>) = frames.into_iter().unzip();
-        let mut marks = self.0.iter();
+        let mut marks = self.marks();
         let holds = LAYOUT_HOLDS.get_or_init(|| codes.iter().all(|&code| marks.any(|mark| mark[0] == code)));
         holds.then_some(places)
     }

@@ -1,54 +1,93 @@
 //! Walks the stack by rules that it remembers. The system's unwinder reads a function's tables again for every
 //! frame, which takes longer than a launch.
 //!
-//! It knows only the plain rules of x86-64, and gives up on any other. It reads nothing outside the thread's stack.
+//! It knows only the rules that compilers make for x86-64, and gives up on any other. It reads nothing outside the thread's stack.
 
 use std::cell::OnceCell;
 use std::ffi::c_void;
 use std::ops::Range;
 
 use gimli::{
-    BaseAddresses, CfaRule, EhFrame, EhFrameOffset, NativeEndian, RegisterRule, UnwindContext, UnwindSection,
-    X86_64,
+    BaseAddresses, CfaRule, EhFrame, EhFrameOffset, NativeEndian, Reader, RegisterRule, UnwindContext,
+    UnwindExpression, UnwindSection, X86_64,
 };
 use rustc_hash::FxHashMap;
 
-use super::native::remembered;
+use super::native::{Role, Symbols};
 use crate::lock::Lock;
 
 #[derive(Default)]
-pub struct Unwinder(Lock<FxHashMap<usize, Option<Rule>>>);
+pub struct Unwinder(Lock<Steps>);
+
+#[derive(Default)]
+struct Steps {
+    /// In the order in which they were met, so that a caller often lies right after what it calls.
+    all: Vec<Step>,
+    by_address: FxHashMap<usize, usize>,
+}
+
+#[derive(Clone, Copy)]
+struct Step {
+    address: usize,
+    role: Role,
+    rule: Option<Rule>,
+}
 
 /// How to get from a frame to its caller's, whose stack pointer lies just above the return address.
 #[derive(Clone, Copy)]
-struct Rule {
-    /// The caller's stack pointer counts from the frame pointer, or else from the stack pointer.
-    has_frame_pointer: bool,
-    distance: isize,
-    /// Where the caller's frame pointer is, from its stack pointer. None if it is unchanged.
-    saved: Option<isize>,
+enum Rule {
+    /// The caller's stack pointer is `distance` above a register. Its frame pointer is `saved` that far from it, or 0
+    /// if it is unchanged.
+    Plain { has_frame_pointer: bool, distance: i32, saved: i16 },
+    /// The frame is aligned, and has both pointers at offsets from its own frame pointer.
+    Aligned { stack: i16, frame: i16 },
 }
 
 impl Unwinder {
-    /// Gives `visit` each return address until it says false. None if the walk could not get that far.
-    #[inline(never)]
-    pub fn trace(&self, visit: &mut dyn FnMut(usize) -> bool) -> Option<()> {
+    /// Gives `visit` each return address until it says false. None if the walk could not get that far. `visit` runs
+    /// under a lock.
+    #[inline(always)]
+    pub fn trace(&self, symbols: &Symbols, mut visit: impl FnMut(usize, Role) -> bool) -> Option<()> {
         let [mut address, mut stack, mut frame] = registers()?;
-        let top = own_stack().filter(|own| own.contains(&stack))?.end;
+        let (bottom, top) = (stack, own_stack().filter(|own| own.contains(&stack))?.end);
+        let (mut steps, mut next) = (self.0.lock(), 0);
         loop {
-            let rule = remembered(&self.0, address, || Rule::before(address))?;
-            let above =
-                if rule.has_frame_pointer { frame } else { stack }.checked_add_signed(rule.distance)?;
-            let word = |offset| {
-                let at = above.checked_add_signed(offset).filter(|&at| at >= stack && at <= top - 8)?;
+            if steps.all.get(next).is_none_or(|step| step.address != address) {
+                let Some(&known) = steps.by_address.get(&address) else {
+                    drop(steps);
+                    self.learn(address, symbols);
+                    steps = self.0.lock();
+                    continue;
+                };
+                next = known;
+            }
+            let Step { role, rule, .. } = steps.all[next];
+            if stack != bottom && !visit(address, role) {
+                return Some(());
+            }
+            let word = |base: usize, offset: i16| {
+                let at = base.checked_add_signed(offset.into()).filter(|&at| at >= stack && at <= top - 8)?;
                 // SAFETY: it lies in the part of this thread's stack that is in use.
                 Some(unsafe { (at as *const usize).read_unaligned() })
             };
-            [address, stack, frame] = [word(-8)?, above, rule.saved.map_or(Some(frame), word)?];
-            if !visit(address) {
-                return Some(());
-            }
+            let (above, outer) = match rule? {
+                Rule::Plain { has_frame_pointer, distance, saved } => {
+                    let above = if has_frame_pointer { frame } else { stack }
+                        .checked_add_signed(distance as isize)?;
+                    (above, if saved == 0 { frame } else { word(above, saved)? })
+                }
+                Rule::Aligned { stack: above, frame: outer } => (word(frame, above)?, word(frame, outer)?),
+            };
+            [address, stack, frame, next] = [word(above, -8)?, above, outer, next + 1];
         }
+    }
+
+    #[cold]
+    fn learn(&self, address: usize, symbols: &Symbols) {
+        let step = Step { address, role: symbols.role(address), rule: Rule::before(address) };
+        let Steps { all, by_address } = &mut *self.0.lock();
+        by_address.insert(address, all.len());
+        all.push(step);
     }
 }
 
@@ -72,6 +111,7 @@ fn registers() -> Option<[usize; 3]> {
     None
 }
 
+#[inline]
 fn own_stack() -> Option<Range<usize>> {
     thread_local!(static OWN: OnceCell<Option<Range<usize>>> = const { OnceCell::new() });
     // SAFETY: the attributes are read only once they have been filled in, and the pointers are to locals.
@@ -106,38 +146,78 @@ impl Rule {
         let (table, mut context) = (EhFrame::new(table, NativeEndian), UnwindContext::new());
         let entry = table.fde_from_offset(&bases, EhFrameOffset(offset), EhFrame::cie_from_offset).ok()?;
         let row = entry.unwind_info_for_address(&table, &bases, &mut context, inside as u64).ok()?;
-        let &CfaRule::RegisterAndOffset { register, offset: distance } = row.cfa() else { return None };
-        let saved = match row.register(X86_64::RBP) {
-            None | Some(RegisterRule::SameValue) => None,
-            Some(RegisterRule::Offset(offset)) => Some(offset as isize),
-            Some(_) => return None,
+        if row.register(X86_64::RA) != Some(RegisterRule::Offset(-8)) || entry.is_signal_trampoline() {
+            return None;
+        }
+        // An expression that adds a number to the frame pointer, and then does `rest`.
+        let from_frame = |expression: &UnwindExpression<usize>, rest: &[u8]| {
+            let mut code = expression.get(&table).ok()?.0;
+            let (first, offset) = (code.read_u8().ok()?, code.read_sleb128().ok()?);
+            offset.try_into().ok().filter(|_| first == gimli::DW_OP_breg6.0 && code.slice() == rest)
         };
-        let is_plain = [X86_64::RSP, X86_64::RBP].contains(&register)
-            && row.register(X86_64::RA) == Some(RegisterRule::Offset(-8))
-            && !entry.is_signal_trampoline();
-        is_plain.then_some(Self {
-            has_frame_pointer: register == X86_64::RBP,
-            distance: distance as isize,
+        let saved = match (row.cfa(), row.register(X86_64::RBP)) {
+            (CfaRule::Expression(stack), Some(RegisterRule::Expression(frame))) => {
+                let stack = from_frame(stack, &[gimli::DW_OP_deref.0])?;
+                return Some(Self::Aligned { stack, frame: from_frame(&frame, &[])? });
+            }
+            (_, None | Some(RegisterRule::SameValue)) => 0,
+            (_, Some(RegisterRule::Offset(offset))) => offset.try_into().ok()?,
+            _ => return None,
+        };
+        let &CfaRule::RegisterAndOffset { register, offset } = row.cfa() else { return None };
+        let (has_frame_pointer, distance) = (register == X86_64::RBP, offset.try_into().ok()?);
+        (has_frame_pointer || register == X86_64::RSP).then_some(Self::Plain {
+            has_frame_pointer,
+            distance,
             saved,
         })
     }
 }
 
-#[cfg(target_arch = "x86_64")]
-#[test]
-fn it_sees_the_callers_that_the_systems_unwinder_does() {
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use super::*;
+
+    // The frame that GCC makes where it has both to align the stack and to grow it, as in much of cuBLAS.
+    std::arch::global_asm!(
+        ".globl call_aligned",
+        "call_aligned:",
+        ".cfi_startproc",
+        "lea r10, [rsp + 8]",
+        ".cfi_def_cfa r10, 0",
+        "and rsp, -64",
+        "push qword ptr [r10 - 8]",
+        "push rbp",
+        "mov rbp, rsp",
+        ".cfi_escape 0x10, 6, 2, 0x76, 0",
+        "push r10",
+        ".cfi_escape 0x0f, 3, 0x76, 0x78, 6",
+        "sub rsp, 40",
+        "call rdx",
+        "mov r10, [rbp - 8]",
+        "leave",
+        "lea rsp, [r10 - 8]",
+        "ret",
+        ".cfi_endproc",
+    );
+
+    #[expect(improper_ctypes)]
+    unsafe extern "C" {
+        fn call_aligned(unwinder: &Unwinder, depth: usize, function: extern "C" fn(&Unwinder, usize));
+    }
+
     /// Its frame has a size that only the frame pointer tells.
     #[repr(align(256))]
     struct Aligned(#[expect(dead_code)] u8);
 
-    #[inline(never)]
-    fn descend(unwinder: &Unwinder, depth: usize) {
+    extern "C" fn descend(unwinder: &Unwinder, depth: usize) {
         let aligned = Aligned(0);
-        if std::hint::black_box(depth) > 0 {
-            descend(unwinder, depth - 1);
+        if depth > 0 {
+            // SAFETY: it only calls the function.
+            unsafe { call_aligned(unwinder, depth - 1, descend) };
         } else {
             let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-            let walked = unwinder.trace(&mut |address| {
+            let walked = unwinder.trace(&Symbols::default(), |address, _| {
                 ours.push(address);
                 ours.len() < 12
             });
@@ -145,13 +225,14 @@ fn it_sees_the_callers_that_the_systems_unwinder_does() {
                 theirs.push(frame.ip() as usize);
                 true
             });
-            assert!(
-                walked.is_some() && theirs.windows(11).any(|run| run == &ours[1..]),
-                "{ours:x?} {theirs:x?}"
-            );
+            assert!(walked.is_some() && theirs.windows(12).any(|run| run == ours), "{ours:x?} {theirs:x?}");
         }
         std::hint::black_box(&aligned);
     }
-    let unwinder = Unwinder::default();
-    [8, 8, 9].into_iter().for_each(|depth| descend(&unwinder, depth));
+
+    #[test]
+    fn it_sees_the_callers_that_the_systems_unwinder_does() {
+        let unwinder = Unwinder::default();
+        [4, 4, 5].into_iter().for_each(|depth| descend(&unwinder, depth));
+    }
 }

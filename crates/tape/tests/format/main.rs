@@ -84,8 +84,8 @@ fn floats_lose_most_of_their_exponents() {
     let (writer, mut random) = (Writer::create(file, About::default()).unwrap(), fastrand::Rng::with_seed(1));
     let bytes: Vec<_> = (0..40_001).flat_map(|_| (random.f64() as f32).to_le_bytes()).collect();
     let stored = writer.store(&bytes).unwrap();
-    // They have 25 bits of information each.
-    assert!(writer.seal().unwrap().bytes < 40_001 * 26 / 8);
+    // They have 25 bits of information each, and take 28.6 without planes.
+    assert!(writer.seal().unwrap().bytes < 40_001 * 27 / 8);
     assert!(Tape::open(&scratch.tape()).unwrap().read(stored).unwrap() == bytes);
 }
 

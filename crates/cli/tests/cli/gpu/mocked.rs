@@ -120,6 +120,24 @@ fn a_fault_leaves_its_inputs() {
 }
 
 #[test]
+fn launches_are_listed_alike_with_and_without_their_memory() {
+    let machine = Machine::new(true);
+    let listed = |options| {
+        assert_eq!(machine.record(options, "repeated").exits(0).says("recorded 3 launches").stdout, "2\n");
+        let launches = machine.json("info t.tape launches", 0);
+        let parts = |it: &Value| ["number", "global", "where"].map(|key| it[key].clone());
+        let first_buffer = |it: &Value| it["buffers"][0]["number"].clone();
+        Vec::from_iter(launches.as_array().unwrap().iter().map(|it| (parts(it), first_buffer(it))))
+    };
+    let whole = listed("");
+    for options in ["--calls-only", "--kernel nothing", "--launches 3"] {
+        assert_eq!(listed(options), whole, "{options}");
+    }
+    machine.warptape("replay t.tape").exits(0).says("1 matching bit for bit");
+    machine.warptape("check t.tape").exits(1).says("blocks of 2000 threads");
+}
+
+#[test]
 fn a_program_that_is_killed_loses_no_call() {
     let machine = Machine::new(true);
     machine.record("--calls-only", "killed").exits(137).says("recorded 3 launches, calls only");

@@ -90,6 +90,13 @@ def graph():
     return first(values)
 
 
+def repeated():
+    values = upload([0] * 4)
+    for threads in 8, 2000, 4, 8:
+        launch("add", values + 4 * (8 - threads) % 32, threads)
+    return first(values)
+
+
 def killed():
     values = upload([0] * 4)
     for _ in range(3):
