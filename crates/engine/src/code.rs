@@ -58,6 +58,8 @@ pub struct Program {
     /// For each root that the kernel may write to, or `None` for a pointer of unknown origin.
     pub(crate) written: Vec<Option<Root>>,
     pub(crate) addresses: Option<Addresses>,
+    /// The bytes in which each root is touched at the least; `None` stands for any.
+    pub(crate) widths: Vec<(Option<Root>, u64)>,
     /// Where a batch's first axis is best cut.
     pub(crate) cuts: Vec<u32>,
     /// Whether it has no loop, and nothing else that could keep a batch from running to its end.

@@ -178,6 +178,21 @@ pub(crate) fn bits_of(holds: impl Fn(usize) -> bool) -> u16 {
     (0..CHUNK).fold(0, |bits, i| bits | (bytes[i] as u16 & 1 << i))
 }
 
+/// The columns of a square as its rows. The compiler does not find these shuffles.
+#[inline(always)]
+pub(crate) fn transposed(square: [[u32; 4]; 4]) -> [[u32; 4]; 4] {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, any 16 bytes are a vector, and shuffles keep all bits.
+    return unsafe {
+        use std::arch::x86_64::{__m128, _MM_TRANSPOSE4_PS};
+        let [mut a, mut b, mut c, mut d] = std::mem::transmute::<[[u32; 4]; 4], [__m128; 4]>(square);
+        _MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d);
+        std::mem::transmute::<[__m128; 4], [[u32; 4]; 4]>([a, b, c, d])
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    std::array::from_fn(|column| square.map(|row| row[column]))
+}
+
 /// Tests the bit of a lane in a way that vectorises. If the compiler sees the constants, it rewrites the
 /// first and the last lane's test, and the lanes no longer look alike.
 #[derive(Clone, Copy)]

@@ -16,7 +16,7 @@ use crate::isa::with_default_floats;
 use crate::journal::{Journal, Saved};
 use crate::log::{Log, MAX_PRINTED_BYTES};
 use crate::machine::{Batch, Machine, Pause};
-use crate::memory::Memory;
+use crate::memory::{Memory, PAGE};
 use crate::observer::Observer;
 use crate::plan::Plan;
 use crate::run::{Fuel, Queue, Run, Stop, Waiting, whereabouts};
@@ -27,7 +27,8 @@ pub(crate) const SIP: u64 = 2048;
 /// Workers run this long between two comparisons of their footprints; it doubles up to the second.
 pub(crate) const FIRST_SLICE: Duration = Duration::from_millis(1);
 const LONGEST_SLICE: Duration = Duration::from_millis(64);
-/// A round ends once the workers have touched this many pages in all. That bounds the journal, at 16 MiB.
+/// A round ends once the workers have touched this many pages in all. That bounds the journal, at 16 MiB, unless
+/// rounds keep coming back to the same pages.
 const ROUND_PAGES: usize = 4096;
 /// A worker takes batches for about this many steps at a time, so that it has pages to itself.
 const STEPS_TAKEN: u64 = 4096;
@@ -163,6 +164,8 @@ pub(crate) struct Worker<'a> {
     /// All that it has run, to judge how many batches to take.
     steps: u64,
     batches: u64,
+    /// The pages at which a round ends.
+    room: usize,
 }
 
 impl Worker<'_> {
@@ -217,13 +220,28 @@ impl<'a> Attempt<'a> {
         machine.journal = (!self.plan.needs_no_journal()).then(|| self.journal());
         machine.footprint = Some(Footprint::new(self.plan));
         (machine.screen, machine.defers) = (screen, self.defers);
-        Worker { machine, taken: 0..0, share: Vec::new(), groups_done: 0, steps: 0, batches: 0 }
+        Worker {
+            machine,
+            taken: 0..0,
+            share: Vec::new(),
+            groups_done: 0,
+            steps: 0,
+            batches: 0,
+            room: ROUND_PAGES,
+        }
     }
 
     fn rounds(&self, workers: &mut [Worker], queue: &mut Queue, main: &mut Machine) -> Result<(), Failure> {
         let (next, mut length) = (AtomicU64::new(queue.next), FIRST_SLICE);
+        let (all_pages, mut pages) = (self.plan.written_bytes() / PAGE, 0);
         while queue.next < self.end || !main.batch.has_ended() {
             self.round(workers, &next, &mut length, main.log.printed.len())?;
+            // A kernel that writes columns would have each page saved once for every column.
+            pages += workers.iter().map(|worker| self.pages_of(worker)).sum::<usize>();
+            if pages > all_pages {
+                workers.iter_mut().for_each(|worker| worker.room = worker.room.saturating_mul(16));
+                pages = 0;
+            }
             let mut logs = Vec::new();
             for Worker { machine, groups_done, .. } in workers.iter_mut() {
                 machine.footprint.iter_mut().for_each(|footprint| footprint.commit(self.memory));
@@ -338,11 +356,15 @@ impl<'a> Attempt<'a> {
         }
     }
 
+    /// What it has touched in this round.
+    fn pages_of(&self, worker: &Worker) -> usize {
+        let saved = if self.keeps { 0 } else { worker.machine.saved.pages() };
+        worker.machine.footprint.as_ref().map_or(0, Footprint::pages).max(saved)
+    }
+
     /// Gives a worker more batches, if the round has any.
     fn take(&self, worker: &mut Worker, slice: &Slice) -> bool {
-        let saved = if self.keeps { 0 } else { worker.machine.saved.pages() };
-        let pages = worker.machine.footprint.as_ref().map_or(0, Footprint::pages).max(saved);
-        if pages * slice.workers >= ROUND_PAGES {
+        if self.pages_of(worker) * slice.workers >= worker.room {
             slice.closing.store(true, Relaxed);
         }
         let left = self.end.saturating_sub(slice.next.load(Relaxed));

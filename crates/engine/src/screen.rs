@@ -25,6 +25,9 @@ const MANY: u16 = 0x7ff;
 const BLOCK: usize = 32;
 const PAGE: usize = 32 * BLOCK;
 
+/// The log of the most bytes of a cell.
+const MAX_SHIFT: u32 = 6;
+
 /// How a cell is used. Reads go with reads and atomics with atomics; a write is both, and goes with nothing.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Use(u16);
@@ -68,19 +71,25 @@ pub struct Published {
 
 impl Published {
     pub fn new(plan: &Plan) -> Self {
-        let mut shifts = vec![2; plan.allocation_sizes.len()];
-        for object in &plan.objects {
+        // Any size of cell is sound. One that neighbours share makes them suspects.
+        let widths = plan.widths();
+        let shift_of = |id: usize| {
+            let usual = plan.objects[id].grain.trailing_zeros().min(2);
+            widths[id].trailing_zeros().clamp(usual, MAX_SHIFT)
+        };
+        let mut shifts = vec![MAX_SHIFT; plan.allocation_sizes.len()];
+        for (id, object) in plan.objects.iter().enumerate() {
             if let Home::Shared { allocation, start } = object.home {
-                shifts[allocation] = shifts[allocation].min((object.grain | start as u64).trailing_zeros());
+                shifts[allocation] = shifts[allocation].min(shift_of(id)).min(start.trailing_zeros());
             }
         }
         let mut local_cells = 0;
-        let objects = plan.objects.iter().map(|object| match object.home {
+        let objects = plan.objects.iter().enumerate().map(|(id, object)| match object.home {
             Home::Shared { allocation, start } if plan.is_contested(allocation) => {
                 Some((Region::Allocation(allocation), start, shifts[allocation]))
             }
             Home::Local { .. } => {
-                let (first, shift) = (local_cells, object.grain.trailing_zeros().min(2));
+                let (first, shift) = (local_cells, shift_of(id));
                 local_cells += (object.size as usize).div_ceil(1 << shift);
                 Some((Region::Local, first << shift, shift))
             }

@@ -5,6 +5,7 @@ mod cuts;
 mod emit;
 mod quiet;
 mod select;
+mod widths;
 
 use smallvec::SmallVec;
 use warptape_ir::{Arena, Function, Op, Scope, SiteId, ValidModule, Value};
@@ -51,7 +52,7 @@ impl Program {
         quiet::mark_quiet_loads(&mut draft);
         let (addresses, cuts, is_straight) =
             (draft.addresses.take(), cuts::cuts(function), is_straight(&draft));
-        let allocation = allocate::allocate(&draft);
+        let (allocation, widths) = (allocate::allocate(&draft), widths::widths(&draft));
         let cooperates = cooperates(function, true);
         let emit::Emitted { steps, blocks, registers, inputs } = emit::emit(draft, allocation)?;
         let allocates = steps.iter().any(|step| matches!(step.action, Action::Allocate | Action::Free));
@@ -69,6 +70,7 @@ impl Program {
             written,
             addresses,
             cuts,
+            widths,
             is_straight,
             cooperates,
             meets_in_clusters,

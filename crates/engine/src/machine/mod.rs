@@ -19,6 +19,7 @@ mod printf;
 mod skips;
 mod stall;
 mod transfer;
+mod vectors;
 mod view;
 mod warp;
 

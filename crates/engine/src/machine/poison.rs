@@ -8,7 +8,7 @@ use warptape_ir::{Holder, Origin, SiteId, SlotId};
 use super::Machine;
 use crate::code::{Step, Transfer};
 use crate::formula::Formula;
-use crate::isa::{CHUNK, wipe};
+use crate::isa::{CHUNK, keep_loop_scalar, wipe};
 use crate::log::{EventKind, Place};
 use crate::mask::Ones;
 use crate::plan::{Home, ObjectId, Plan, Undefined};
@@ -122,12 +122,57 @@ impl Machine<'_> {
         }
     }
 
+    /// The answer for lanes that each read a word or a few, where that is quicker than joining them to ranges.
+    #[inline(always)]
+    fn are_words_defined(&self, plane: *mut u8, target: &Target) -> Option<bool> {
+        let offsets = &self.scratch.offsets;
+        macro_rules! all {
+            ($Word:ty) => {{
+                // SAFETY: the plane is laid out like the object, in which the target's bytes lie.
+                let read = |offset: usize| unsafe { plane.add(offset).cast::<$Word>().read_unaligned() };
+                let mut all = <$Word>::MAX;
+                for chunk in target.lanes.span() {
+                    let (bits, row) = (target.lanes.mask().chunks()[chunk], offsets.starts[chunk] as usize);
+                    match target.spots {
+                        Spots::Rows(0) if bits != 0 => all &= read(row),
+                        Spots::Rows(stride) if bits == u16::MAX && stride == size_of::<$Word>() as isize => {
+                            (0..CHUNK).for_each(|i| all &= read(row + i * size_of::<$Word>()));
+                        }
+                        Spots::Scattered if bits == u16::MAX => {
+                            for &offset in &offsets.lanes.as_chunks::<CHUNK>().0[chunk] {
+                                keep_loop_scalar();
+                                all &= read(offset as usize);
+                            }
+                        }
+                        _ => Ones(bits.into())
+                            .for_each(|i| all &= read(target.offset(chunk * CHUNK + i, offsets))),
+                    }
+                }
+                Some(all == <$Word>::MAX)
+            }};
+        }
+        match target.bytes {
+            _ if matches!(target.object.home, Home::Private { .. })
+                || matches!(target.spots, Spots::Same(_)) =>
+            {
+                None
+            }
+            4 => all!(u32),
+            8 => all!(u64),
+            16 => all!(u128),
+            _ => None,
+        }
+    }
+
     #[inline(always)]
     pub(super) fn is_defined(&mut self, target: &Target) -> bool {
         let Some(plane) = self.plane(target.id) else { return true };
         self.isa.call(
             #[inline(always)]
             || {
+                if let Some(defined) = self.are_words_defined(plane, target) {
+                    return defined;
+                }
                 let mut defined = true;
                 self.each_piece(
                     plane,

@@ -177,7 +177,8 @@ impl Machine<'_> {
                     return self.load_by_lane(step, transfer);
                 };
                 self.begin_load(transfer, &target);
-                for (element, &dst) in step.more.iter().enumerate() {
+                let done = self.load_vector(&target, transfer, &step.more);
+                for (element, &dst) in step.more.iter().enumerate().skip(done) {
                     by_size!(transfer.element, self.load_element(&target, element, dst));
                 }
             },
@@ -269,14 +270,27 @@ impl Machine<'_> {
                         some(chunk, bits, row, stride);
                     }
                 }),
-                Spots::Rows(stride) => each_chunk!(|chunk, bits, row| some(chunk, bits, row, stride)),
+                Spots::Rows(stride) => each_chunk!(|chunk, bits, row| if bits == u16::MAX {
+                    for i in 0..CHUNK {
+                        keep_loop_scalar();
+                        (*to.add(chunk))[i] = read(row + i as isize * stride);
+                    }
+                } else {
+                    some(chunk, bits, row, stride);
+                }),
                 // Gather instructions are slower than this on most processors.
-                _ => {
-                    to.add(target.lanes.span().start).write_bytes(0, target.lanes.span().len());
-                    target
-                        .lanes
-                        .each(|lane| *to.cast::<C::Lane>().add(lane) = read(offsets.lanes[lane] as isize));
-                }
+                _ => each_chunk!(|chunk, bits, _row| {
+                    let (to, offsets) = (to.add(chunk), &offsets.lanes.as_chunks::<CHUNK>().0[chunk]);
+                    if bits == u16::MAX {
+                        for (i, &offset) in offsets.iter().enumerate() {
+                            keep_loop_scalar();
+                            (*to)[i] = read(offset as isize);
+                        }
+                    } else {
+                        *to = Default::default();
+                        Ones(bits.into()).for_each(|i| (*to)[i] = read(offsets[i] as isize));
+                    }
+                }),
             }
         }
         self.end_write(dst);
@@ -342,7 +356,8 @@ impl Machine<'_> {
                 };
                 self.announce(&target, true, Use::WRITE);
                 self.define(&target);
-                for (element, &from) in step.more.iter().enumerate() {
+                let done = self.store_vector(&target, transfer, &step.more);
+                for (element, &from) in step.more.iter().enumerate().skip(done) {
                     by_size!(transfer.element, self.store_element(&target, element, from));
                 }
             },

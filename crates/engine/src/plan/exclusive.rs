@@ -1,8 +1,8 @@
 //! Proves that each work-item has bytes of its own in a buffer, as in `out[get_global_id(0)]`. Such a buffer
 //! can have no race and no clash between workers, so it needs neither the screen nor a footprint.
 //!
-//! All addresses into it must be one linear function of the ids, but for constants that keep them within a
-//! window, and that function must set the windows of all work-items apart.
+//! All addresses into it must be one linear function of the ids, but for constants that keep them within a few
+//! windows, and that function must set the windows of all work-items apart.
 
 use rustc_hash::FxHashMap;
 use warptape_ir::{Arena, Function, Inst, Op, Pure, Query, Type, Value};
@@ -180,9 +180,9 @@ impl Plan {
             });
         }
 
-        // The steps of each allocation's addresses, and the window that they start from.
-        let mut windows: Vec<Option<(Axes<i128>, i128, i128)>> = vec![None; self.written.len()];
-        let mut exclusive = vec![true; windows.len()];
+        // The steps of each allocation's addresses, and the windows that they start from.
+        let mut all: Vec<Option<(Axes<i128>, Vec<Window>)>> = vec![None; self.written.len()];
+        let mut exclusive = vec![true; all.len()];
         for &(root, access) in accesses {
             let object = self.object(Some(roots[&root].1).filter(|&id| id != ObjectId::NOWHERE)?);
             let Home::Shared { allocation, start } = object.home else { continue };
@@ -191,24 +191,48 @@ impl Plan {
                 continue;
             };
             let from = i128::from((address.base as u64).wrapping_sub(object.address) as i64) + start as i128;
-            let (steps, low, high) = windows[allocation].get_or_insert((address.steps, from, from));
-            (*low, *high) = (from.min(*low), (from + i128::from(bytes)).max(*high));
+            let (steps, windows) = all[allocation].get_or_insert((address.steps, Vec::new()));
+            windows.push((from, from + i128::from(bytes)));
             exclusive[allocation] &= *steps == address.steps;
         }
-        let are_apart = |(steps, low, high): (Axes<i128>, i128, i128)| {
-            let mut axes: Axes<_> = std::array::from_fn(|axis| (steps[axis].abs(), sizes[axis]));
-            axes.sort_unstable();
-            let widen = |width, &(step, size): &_| (step >= width).then(|| width + step * (size - 1));
-            axes.iter().filter(|axis| axis.1 > 1).try_fold(high - low, widen).is_some_and(|all| all < 1 << 60)
+        let holds = |(steps, windows): (Axes<i128>, _)| {
+            are_apart(std::array::from_fn(|axis| (steps[axis].abs(), sizes[axis])), windows)
         };
-        Some(
-            exclusive
-                .into_iter()
-                .zip(windows)
-                .map(|(is, window)| is && window.is_none_or(are_apart))
-                .collect(),
-        )
+        Some(exclusive.into_iter().zip(all).map(|(is, found)| is && found.is_none_or(holds)).collect())
     }
+}
+
+/// From one offset up to another.
+type Window = (i128, i128);
+
+/// Whether no two work-items' windows meet. Each axis has a step and a number of ids.
+fn are_apart(axes: Axes<(i128, i128)>, mut windows: Vec<Window>) -> bool {
+    let never_meet = |width: i128, more: (i128, i128)| {
+        let mut axes = [&axes[..], &[more]].concat();
+        axes.sort_unstable();
+        let widen = |width, &(step, size): &_| (step >= width).then(|| width + step * (size - 1));
+        axes.iter().filter(|axis| axis.1 > 1).try_fold(width, widen).is_some_and(|all| all < 1 << 60)
+    };
+    windows.sort_unstable();
+    windows.dedup_by(|next, last| {
+        let joins = next.0 <= last.1;
+        if joins {
+            last.1 = last.1.max(next.1);
+        }
+        joins
+    });
+    let (first, last) = (windows[0], windows[windows.len() - 1]);
+    if never_meet(last.1 - first.0, (0, 1)) {
+        return true;
+    }
+    // An unrolled loop has windows far apart, with those of other work-items between. They are one more axis.
+    let step = windows.iter().fold(0, |step, window| common_divisor(step, window.0 - first.0));
+    let width = windows.iter().map(|window| window.1 - window.0).max().unwrap_or(0);
+    step > 0 && never_meet(width, (step, (last.0 - first.0) / step + 1))
+}
+
+fn common_divisor(a: i128, b: i128) -> i128 {
+    if b == 0 { a } else { common_divisor(b, a % b) }
 }
 
 fn apply(op: Pure, ty: Type, a: Linear, b: Linear, sizes: &Axes<i128>) -> Option<Linear> {
@@ -222,5 +246,34 @@ fn apply(op: Pure, ty: Type, a: Linear, b: Linear, sizes: &Axes<i128>) -> Option
         Pure::Trunc | Pure::Bitcast => Some(a),
         Pure::ZeroExtend | Pure::SignExtend => a.extended(ty, op == Pure::SignExtend, sizes),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_that_are_called_apart_share_no_byte() {
+        let (mut r, mut spread) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..20_000 {
+            let mut number = || r.choice([0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 48]).unwrap();
+            let steps = [number(), number()];
+            let windows: Vec<_> =
+                (0..3).map(|_| (number(), 1 + number() % 2)).map(|(at, n)| (at, at + n)).collect();
+            let mut axes = [(0, 1); 6];
+            (axes[0], axes[3]) = ((steps[0], 2), (steps[1], 3));
+            if !are_apart(axes, windows.clone()) {
+                continue;
+            }
+            let mut owners = FxHashMap::default();
+            for (item, &(from, to)) in (0..6).flat_map(|item| windows.iter().map(move |it| (item, it))) {
+                for byte in (from..to).map(|at| at + item % 2 * steps[0] + item / 2 * steps[1]) {
+                    assert_eq!(*owners.entry(byte).or_insert(item), item, "{steps:?} {windows:?}");
+                }
+            }
+            spread += usize::from(windows.iter().any(|a| windows.iter().any(|b| a.0 - b.0 > steps[0])));
+        }
+        assert!(spread > 50, "{spread}");
     }
 }

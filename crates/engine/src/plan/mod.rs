@@ -270,6 +270,23 @@ impl Plan {
         Ok(Self { roots, ..plan })
     }
 
+    /// The size of all that the kernel may write to in its allocations.
+    pub fn written_bytes(&self) -> usize {
+        self.written.iter().map(|range| range.len()).sum()
+    }
+
+    /// For each object, a number whose lowest bit is the least that an access takes of it. Zero if there is none.
+    pub fn widths(&self) -> Vec<u64> {
+        let (mut widths, mut anywhere) = (vec![0; self.objects.len()], 0);
+        for &(root, width) in &self.program.widths {
+            match root.map(|root| self.roots[&root].1).filter(|&id| id != ObjectId::NOWHERE) {
+                Some(id) => widths[id.0 as usize] |= width,
+                None => anywhere |= width,
+            }
+        }
+        widths.into_iter().map(|width| width | anywhere).collect()
+    }
+
     #[inline(always)]
     pub fn is_contested(&self, allocation: usize) -> bool {
         self.contested[allocation]
