@@ -61,3 +61,9 @@ kernel void others(global float8 *a, global float8 *b, global int *n, float x) {
     *b = (float8)(clamp(x, 0.f, 2.f), step(3.f, x), step(x, x), mix(10.f, 12.f, x), smoothstep(2.f, 4.f, x),
                   sine, cosine, lgamma_r(2 - x, n + 1));
 }
+
+// Splitting the exponent into its whole part and its fraction errs by over 3 ulp here.
+//@ buffer power: double[1] = -1.80859375
+//@ launch: power_of_ten(power) global=1
+//@ expect power = 0.01553839831274974
+kernel void power_of_ten(global double *x) { *x = exp10(*x); }

@@ -34,7 +34,8 @@ pub fn eval(function: MathFn, ty: Type, a: u64, b: u64) -> u64 {
         Erfc => libm::erfc(x),
         Exp => libm::exp(x),
         Exp2 => libm::exp2(x),
-        Exp10 => libm::exp10(x),
+        // `libm::exp10` errs by more than the 3 ulp that OpenCL allows.
+        Exp10 => libm::pow(10.0, x),
         Expm1 => libm::expm1(x),
         FrexpFraction => libm::frexp(x).0,
         Lgamma => libm::lgamma(x),
