@@ -82,7 +82,8 @@ impl Tiled<'_> {
         for axis in 0..rank {
             words[8 + axis] = (self.sizes[axis] - 1) as u32;
             words[13] |= (self.element_strides[axis] - 1) << (3 * axis);
-            words[13 + (axis + 3) / 4] |= (self.box_sizes[axis] - 1) << ((axis + 3) % 4 * 8);
+            let byte = 55 + axis;
+            words[byte / 4] |= (self.box_sizes[axis] - 1) << (byte % 4 * 8);
         }
         Some(words)
     }
