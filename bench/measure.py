@@ -223,6 +223,28 @@ def single_launches(warptape: str, program: str) -> str:
     return f"\n## Builds and single launches\n\n{text}"
 
 
+def library(warptape: str, program: str) -> str:
+    """The table of blas.c."""
+
+    def routines(*under: str) -> dict[str, tuple[float, float]]:
+        done = subprocess.run([*under, program], stdout=subprocess.PIPE, text=True, env=ON_POCL, check=True)
+        lines = map(str.split, done.stdout.splitlines())
+        return {name: (float(checksum), float(seconds)) for name, checksum, seconds in lines}
+
+    pocl = routines()
+    ratios: dict[str, list[float]] = {name: [] for name in pocl}
+    for checks in CHECKS:
+        for name, (checksum, seconds) in routines(warptape, "run", "--checks", checks, "--").items():
+            if not math.isclose(checksum, pocl[name][0], rel_tol=1e-4):
+                sys.exit(f"{name} under `{checks}`: the result differs from PoCL's")
+            ratios[name].append(seconds / pocl[name][1])
+    rows = [[name, f"{1000 * pocl[name][1]:.0f}", *(f"{it:.1f}" for it in ratios[name])] for name in pocl]
+    means = (f"**{geometric_mean(column):.1f}**" for column in zip(*ratios.values(), strict=True))
+    heading = ["Routine", "PoCL: ms", *(f"`{checks}`: × PoCL's time" for checks in CHECKS)]
+    lines = [heading, ["---", *["---:"] * 3], *rows, ["**Geometric mean**", "", *means]]
+    return "\n## CLBlast\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
 def rewrite(page: Path, begin: str, text: str) -> None:
     before, rest = page.read_text().split(begin)
     page.write_text(before + begin + text + END + rest.split(END)[1])
@@ -234,6 +256,7 @@ def main() -> None:
     parser.add_argument("host", help="host.c, compiled")
     parser.add_argument("cuda_host", help="host.cu, compiled")
     parser.add_argument("latency", help="latency.c, compiled")
+    parser.add_argument("blas", help="blas.c, compiled")
     parser.add_argument("kernels", nargs="*", help="measure only these, and leave the docs as they are")
     arguments = parser.parse_args()
     names = [kernel.name for kernel in KERNELS]
@@ -251,6 +274,7 @@ def main() -> None:
     text = tables(rows)
     print(text)
     if not arguments.kernels:
+        text += library(arguments.warptape, arguments.blas)
         rewrite(PAGE, BEGIN, text + single_launches(arguments.warptape, arguments.latency))
 
 
