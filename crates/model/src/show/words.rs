@@ -1,5 +1,7 @@
 //! Spells entities, events, sites and notes. Users' text comes out safe for a terminal.
 
+use std::collections::HashMap;
+
 use warptape_calls::{BufferId, Frame, KernelId, Object, SiteId, Status};
 use warptape_report::{escape, size, thousands};
 
@@ -108,6 +110,21 @@ impl Model {
         }
     }
 
+    /// Labels the objects of a sentence. Those of its buffers that share a name get their numbers too.
+    fn labeller(&self, buffers: &[(BufferId, Direction)]) -> impl Fn(Object) -> String {
+        let mut owners = HashMap::new();
+        for &(id, _) in buffers {
+            let owner = owners.entry(self.names.buffer(id)).or_insert(Some(id));
+            owner.take_if(|first| *first != id);
+        }
+        move |object| match (object, self.name(object)) {
+            (Object::Buffer(_), Some(name)) if owners.get(&Some(name)) == Some(&None) => {
+                format!("{} #{}", escape(name), object.number())
+            }
+            _ => self.label(object),
+        }
+    }
+
     /// `buffer #2 d_b`
     pub(crate) fn title(&self, object: Object) -> String {
         match self.name(object) {
@@ -130,10 +147,11 @@ impl Model {
 
     /// `reads a, b; writes c`
     pub(crate) fn effects(&self, buffers: &[(BufferId, Direction)]) -> String {
+        let label = self.labeller(buffers);
         let clauses =
             [Direction::READ, Direction::BOTH, Direction::WRITE, Direction::NONE].map(|direction| {
                 let chosen = buffers.iter().filter(|it| it.1 == direction);
-                (direction.verb(), list(chosen.map(|it| self.label(Object::Buffer(it.0))), ", "))
+                (direction.verb(), list(chosen.map(|it| label(Object::Buffer(it.0))), ", "))
             });
         list(
             clauses.iter().filter(|it| !it.1.is_empty()).map(|(verb, names)| format!("{verb} {names}")),
@@ -147,7 +165,7 @@ impl Model {
             let kernels = event.kernels.iter().map(|&id| Object::Kernel(id));
             kernels.chain(buffers.iter().map(|it| Object::Buffer(it.0))).chain(event.object)
         };
-        let names = |between| list(objects().map(|object| self.label(object)), between);
+        let names = |between| list(objects().map(self.labeller(buffers)), between);
         let titles = || list(objects().map(|object| self.title(object)), ", ");
         let (offset, bytes) = event.bytes.unwrap_or_default();
         let bytes =

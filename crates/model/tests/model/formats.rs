@@ -36,6 +36,17 @@ o-->  r  w  e5>e4  launch 1 of k over 64: reads in; writes out   ... > a.c:11
 }
 
 #[test]
+fn buffers_of_one_name_are_told_apart_in_a_sentence() {
+    let mut stream = Stream::default();
+    let kernel = stream.kernel("k", &[ReadOnly, ReadOnly]);
+    let [first, second] = [(); 2].map(|()| stream.site("x = clCreateBuffer();", &[2]).buffer());
+    stream.launch(kernel, &[first, second]);
+    stream.launch(kernel, &[second, second]);
+    let listed = stream.list("launches");
+    assert!(listed.contains("reads x #1, x #2") && listed.matches("x #2").count() == 1, "{listed}");
+}
+
+#[test]
 fn a_loop_that_makes_its_own_buffers_stays_short_in_every_diagram() {
     let mut stream = Stream::default();
     stream.site("tmp = clCreateBuffer();", &[7]);
