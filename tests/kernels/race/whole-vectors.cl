@@ -13,6 +13,6 @@ kernel void mirror(global const float4 *in, global float4 *out) {
     if (BUG != 2) barrier(CLK_GLOBAL_MEM_FENCE);
     out[start + l] = mirrored; //~[2] race
 #if BUG == 3
-    if (start + l == 63) ((global float *)out)[7] = 0; //~[3] race
+    if (start + l == 63) ((global float *)out)[7] = 0; //~[3] race //~[3] race
 #endif
 }
