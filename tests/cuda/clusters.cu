@@ -29,17 +29,17 @@ __global__ void describe(int *out) {
 __global__ void __cluster_dims__(2) addresses(int *out, int **mail) {
     __shared__ int word;
     cg::cluster_group cluster = cg::this_cluster();
-    unsigned rank = cluster.block_rank(), offset, own;
+    unsigned rank = cluster.block_rank(), offset, first;
     word = 10 + rank;
     mail[rank] = &word;
     cluster.sync();
     int *other = cluster.map_shared_rank(&word, rank ^ 1);
     asm volatile("and.b32 %0, %1, 0xffffff;" : "=r"(offset) : "r"((unsigned)__cvta_generic_to_shared(&word)));
-    asm volatile("ld.shared.u32 %0, [%1];" : "=r"(own) : "r"(offset) : "memory");
+    asm volatile("ld.shared::cluster.u32 %0, [%1];" : "=r"(first) : "r"(offset) : "memory");
     bool answers[] = {
         cluster.map_shared_rank(&word, rank) == mail[rank], mail[rank ^ 1] == other, *mail[rank ^ 1] == 11 - rank,
         cluster.query_shared_rank(other) == (rank ^ 1), cluster.map_shared_rank(other, rank) == &word,
-        __isShared(mail[rank]) != 0, !__isShared(other), __isClusterShared(other) != 0, !__isGlobal(other), own == 10 + rank,
+        __isShared(mail[rank]) != 0, !__isShared(other), __isClusterShared(other) != 0, !__isGlobal(other), first == 10,
     };
     out[rank] = 0;
     for (int i = 0; i < 10; i++) out[rank] |= answers[i] << i;
@@ -88,8 +88,14 @@ int main() {
     Launch large(16, 1, 16);
     CHECK(cudaOccupancyMaxActiveClusters(&count, histogram, &spread));
     EXPECT(count > 0);
-    CHECK(cudaOccupancyMaxPotentialClusterSize(&count, describe, &large));
+    Launch pairs(16, 1, 2);
+    CHECK(cudaOccupancyMaxPotentialClusterSize(&count, addresses, &pairs));
     EXPECT(count == 8);
+    pairs.numAttrs = 0;
+    CHECK(cudaOccupancyMaxActiveClusters(&count, describe, &pairs));
+    EXPECT(count == 0);
+    FAILS(cudaOccupancyMaxPotentialClusterSize(&count, describe, &large), cudaErrorInvalidClusterSize);
+    cudaGetLastError();
     if (bug() == 2) {
         FAILS(cudaLaunchKernelEx(&large, describe, ids.device), cudaErrorInvalidClusterSize); //~[2] api "clusters that do not fit"
         addresses<<<3, 1>>>(answers, mail); //~[2] api warning "clusters that do not fit"

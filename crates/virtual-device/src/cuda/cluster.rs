@@ -65,18 +65,17 @@ impl Function {
     }
 
     pub fn active_clusters(&self, configuration: Configuration) -> Result<i32> {
-        let size = self.clusters_of(&configuration)?.ok_or(INVALID_CLUSTER_SIZE)?;
+        let Some(size) = self.clusters_of(&configuration)? else { return Ok(0) };
         let blocks = self.resident_blocks(configuration)?;
         // A launch of any size that is allowed works, so there is room for one.
         Ok((blocks / u64::from(size.iter().product::<u32>())).max(blocks.min(1)) as i32)
     }
 
+    /// As on Hopper, a size that the launch asks for must be valid, and one that the kernel requires is no limit.
     pub fn potential_cluster_size(&self, configuration: Configuration) -> Result<i32> {
-        let required = [11, 12, 13].map(|which| self.cluster_attribute(which));
-        Ok(match required.into_iter().fold(1, i32::saturating_mul) {
-            _ if self.resident_blocks(configuration)? == 0 => 0,
-            0 => self.largest_cluster() as i32,
-            size => size,
-        })
+        if configuration.cluster.is_some() {
+            self.clusters_of(&configuration)?;
+        }
+        Ok(if self.resident_blocks(configuration)? == 0 { 0 } else { self.largest_cluster() as i32 })
     }
 }
