@@ -176,6 +176,12 @@ def test_clusters_keep_their_size(record, tmp_path):
     assert all(launch["exact"] for launch in replayed(tape))
 
 
+def test_clusters_share_memory_as_on_the_emulator(record, tmp_path):
+    run("nvcc", "-g", "-lineinfo", "-arch=sm_90", "-o", tmp_path / "twins", HERE / "cluster_twins.cu")
+    tape, _ = record("clusters", tmp_path / "twins")
+    assert [launch["exact"] for launch in replayed(tape)] == [True] * 13
+
+
 def test_an_extracted_launch_is_no_larger_than_its_tensors_and_10_mb(tmp_path):
     tape, alone = tmp_path / "all.tape", tmp_path / "alone.tape"
     warptape("record", "-o", tape, "--", sys.executable, HERE / "kernels.py", "large_layer_norm")

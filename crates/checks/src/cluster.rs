@@ -2,7 +2,7 @@
 
 use warptape_engine::{Event, EventKind, Place};
 use warptape_findings::{Finding, Kind};
-use warptape_ir::Space;
+use warptape_ir::{FOREIGN_RANK, Space};
 
 use crate::scene::{Scene, counted, done};
 
@@ -19,6 +19,9 @@ pub fn finding(scene: &Scene, event: &Event) -> Option<Finding> {
             "a block has to outlive the accesses to its shared memory: call cluster.sync() before it exits",
         ),
         EventKind::OutOfBounds(place) => return beyond(scene, event, place),
+        EventKind::Reported { code: FOREIGN_RANK, details: [address, ..], .. } => {
+            return foreign(scene, event, address as u32);
+        }
         _ => return None,
     };
     let (element, done) = (scene.named(place.object).element(place.offset), done(place.write));
@@ -27,6 +30,26 @@ pub fn finding(scene: &Scene, event: &Event) -> Option<Finding> {
     let mut finding = access(scene, event, Kind::UseAfterFree, message, place);
     finding.key += &format!(" {state}");
     finding.help = Some(help.to_owned());
+    Some(finding)
+}
+
+/// Another block's address in an instruction for the block's own memory. Wilder addresses are plain overruns.
+fn foreign(scene: &Scene, event: &Event, address: u32) -> Option<Finding> {
+    let (clusters, rank) = (scene.launch.clusters(), address >> Space::RANK_SHIFT);
+    if rank >= clusters.members() || Space::ranks_apart(address.into()) != rank.into() {
+        return None;
+    }
+    let message = format!(
+        "the shared address {address:#x} lies in the block of rank {rank}, but the instruction takes only its own block's"
+    );
+    let mut finding = scene.finding(Kind::OutOfBounds, message, event.site, event.item, event.count);
+    finding.label = format!("used by {} of {}", scene.who(event.item), scene.group(event.item));
+    finding.key = "foreign".to_owned();
+    finding.notes.push("a GPU stops here with an illegal instruction".to_owned());
+    finding.help = Some(
+        "use `.shared::cluster` for another block's memory, and keep the upper bits of the block's own addresses"
+            .to_owned(),
+    );
     Some(finding)
 }
 

@@ -62,6 +62,10 @@ impl Type {
     }
 }
 
+/// The code of the [`Op::Report`](crate::Op::Report) for an address with another group's rank, where only the group's
+/// own local memory may be named. Its detail is the low half of the address.
+pub const FOREIGN_RANK: u32 = 1 << 17;
+
 /// Who shares a piece of memory. OpenCL's names; CUDA's "shared" is `Local` and its "local" is `Private`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Space {

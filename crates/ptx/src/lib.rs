@@ -51,6 +51,8 @@ pub struct Ptx {
     name: Arc<str>,
     text: Arc<str>,
     unit: Unit,
+    /// Code that does not is spared the checks of addresses' ranks.
+    mentions_clusters: bool,
     /// Read when the first kernel is lowered.
     dwarf: OnceLock<dwarf::Dwarf>,
     kernels: Vec<KernelInfo>,
@@ -70,6 +72,7 @@ impl Ptx {
         let textures = unit.variables.iter().filter(|variable| variable.is_texture);
         Ok(Self {
             dwarf: OnceLock::new(),
+            mentions_clusters: text.contains("cluster"),
             name: name.into(),
             text: text.into(),
             kernels: kernels.map(|routine| KernelInfo::new(&unit, routine)).collect::<Result<_, _>>()?,

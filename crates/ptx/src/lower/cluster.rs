@@ -80,6 +80,15 @@ impl<'s> Lowerer<'s, '_> {
         self.write(to, rank, false)
     }
 
+    /// On Hopper, `.shared::cta` with another rank is an illegal instruction.
+    pub fn expect_own_rank(&mut self, address: Value) {
+        if self.linker.ptx.mentions_clusters {
+            let is_own = self.is_in_own_block(address);
+            let (is_foreign, key) = (self.with(Xor, is_own, 1), self.rank_of(address));
+            self.code.emit(Op::Report(FOREIGN_RANK), &[is_foreign, key, address], &[]);
+        }
+    }
+
     /// Whether a generic address that lies in the cluster's shared memory lies in the block's own.
     pub fn is_in_own_block(&mut self, address: Value) -> Value {
         let window = self.query(Query::LocalWindow);

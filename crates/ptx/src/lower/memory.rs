@@ -123,6 +123,9 @@ impl<'s> Lowerer<'s, '_> {
         Ok(if has_window(space) {
             let low = self.read(operand, Type::I32)?;
             let is_anyones = space == Space::Local && self.reaches_cluster;
+            if space == Space::Local && !is_anyones {
+                self.expect_own_rank(low);
+            }
             self.code.value(if is_anyones { Op::ClusterWindow } else { Op::Window(space) }, &[low], Type::Ptr)
         } else {
             let address = self.read(operand, Type::I64)?;

@@ -1,4 +1,4 @@
-//! The tapes in `tests/tapes/h200`, which `tests/gpu` recorded.
+//! The tapes in `tests/tapes/h200` and `h100`, which `tests/gpu` recorded.
 
 use std::process::Command;
 
@@ -32,6 +32,13 @@ fn tensor_cores_give_the_gpus_bits() {
         on_tape(&sandbox, "replay --rtol 0", &name).exits(0).says("matching");
         on_tape(&sandbox, "check", &name).exits(0);
     }
+}
+
+#[test]
+fn clusters_give_the_gpus_bits() {
+    let (sandbox, tape) = (Sandbox::new(), root().join("tests/tapes/h100/clusters.tape"));
+    sandbox.warptape(&["replay", "--rtol", "0"]).arg(&tape).exits(0).says("13 matching bit for bit");
+    sandbox.warptape(&["check"]).arg(&tape).exits(0);
 }
 
 #[test]
