@@ -71,6 +71,15 @@ impl Unit {
         Self { source: source.to_vec(), ..self.clone() }
     }
 
+    /// The same, with another text for the header that has this path.
+    pub fn with_header(&self, path: &str, text: &[u8]) -> Self {
+        let mut unit = self.clone();
+        if let Some(header) = unit.headers.iter_mut().find(|file| file.paths.iter().any(|it| it == path)) {
+            header.text = text.to_vec();
+        }
+        unit
+    }
+
     pub fn device(&self) -> Option<&DeviceTraits> {
         self.device.as_ref()
     }

@@ -1,6 +1,7 @@
 //! Lays a unit out on disk, for a real device's compiler. That compiler is not sealed as our clang is: it
 //! can read any file that the source names.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -27,7 +28,25 @@ impl Unit {
             path.strip_prefix("/")
                 .map_or_else(|_| normalise(&working.join(&path)), |rest| absolute.join(rest))
         };
-        let moved = |text: &[u8]| redirect(text, &absolute);
+        let files: BTreeSet<_> = self.headers().map(|(path, _)| place(path)).collect();
+        let searched: Vec<_> = ["."]
+            .into_iter()
+            .chain(args.iter().filter_map(|arg| arg.strip_prefix("-I")))
+            .map(place)
+            .collect();
+        // PoCL looks in the process's own directory first, where today's version of a header may lie.
+        let moved = |text: &[u8], own_paths: &[String]| {
+            redirect(text, |name, is_quoted| {
+                let holds = |directory: &Path| files.contains(&normalise(&directory.join(name)));
+                if name.starts_with('/') {
+                    Some(absolute.clone())
+                } else if is_quoted && own_paths.iter().any(|path| place(path).parent().is_some_and(holds)) {
+                    None
+                } else {
+                    searched.iter().find(|directory| holds(directory)).cloned()
+                }
+            })
+        };
         fs::create_dir_all(&working)?;
         for header in &self.headers {
             let mut first: Option<PathBuf> = None;
@@ -36,7 +55,7 @@ impl Unit {
                 match &first {
                     _ if path.exists() => {}
                     Some(first) => fs::hard_link(first, path)?,
-                    None => fs::write(first.insert(path), moved(&header.text))?,
+                    None => fs::write(first.insert(path), moved(&header.text, &header.paths))?,
                 }
             }
         }
@@ -55,21 +74,27 @@ impl Unit {
                 None => words.push(quote(arg)),
             }
         }
-        Ok((moved(&self.source), words.join(" ")))
+        Ok((moved(&self.source, &[]), words.join(" ")))
     }
 }
 
-/// Puts `root` before the absolute path in each `#include` line.
-fn redirect(text: &[u8], root: &Path) -> Vec<u8> {
-    let line = |line: &[u8]| {
-        let directive = line.trim_ascii_start().strip_prefix(b"#").map(<[u8]>::trim_ascii_start);
-        match directive.and_then(|rest| rest.strip_prefix(b"include")).map(<[u8]>::trim_ascii_start) {
-            Some([b'"' | b'<', path @ ..]) if path.starts_with(b"/") => {
-                [&line[..line.len() - path.len()], root.as_os_str().as_encoded_bytes(), path].concat()
-            }
-            _ => line.to_vec(),
-        }
+/// Puts a directory before the name in each `#include` line. `directory_of` also hears whether that is in quotes.
+fn redirect(text: &[u8], directory_of: impl Fn(&str, bool) -> Option<PathBuf>) -> Vec<u8> {
+    let redirected = |line: &[u8]| {
+        let directive = line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start();
+        let [open @ (b'"' | b'<'), rest @ ..] = directive.strip_prefix(b"include")?.trim_ascii_start() else {
+            return None;
+        };
+        let close = if *open == b'"' { b'"' } else { b'>' };
+        let name = String::from_utf8_lossy(rest.split(|&byte| byte == close).next()?);
+        let directory = directory_of(&name, close == b'"')?;
+        let slash: &[u8] = if name.starts_with('/') { b"" } else { b"/" };
+        Some(
+            [&line[..line.len() - rest.len()], directory.as_os_str().as_encoded_bytes(), slash, rest]
+                .concat(),
+        )
     };
+    let line = |line: &[u8]| redirected(line).unwrap_or_else(|| line.to_vec());
     text.split_inclusive(|&byte| byte == b'\n').flat_map(line).collect()
 }
 

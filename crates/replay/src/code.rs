@@ -87,14 +87,14 @@ impl<'a> Programs<'a> {
         module_of(code).map(parse).transpose()
     }
 
-    /// The text of the translation unit that defines a kernel.
+    /// The text of the file that defines a kernel.
     pub fn source(&self, code: Content) -> Result<Vec<u8>, Halt> {
         let code: Code = self.tape().load(code)?;
         if let Some(module) = module_of(&code) {
             return ptx::text_of(self.tape(), module);
         }
         let pieces = self.resolve(&code)?.pieces;
-        let source = pieces.get(defining(&pieces, &code.kernel)).and_then(Piece::source);
+        let source = pieces.get(defining(&pieces, &code.kernel)).and_then(|it| it.file_of(&code.kernel));
         let missing = || Halt::Unsupported(format!("the tape has no source for `{}`", code.kernel));
         source.map(<[u8]>::to_vec).ok_or_else(missing)
     }
@@ -149,7 +149,7 @@ impl<'a> Programs<'a> {
         let edit = self.edit.as_ref().filter(|_| self.is_edited(&code.kernel));
         let at = defining(&pieces, &code.kernel);
         if let (Some(edit), Some(piece)) = (edit, pieces.get_mut(at)) {
-            *piece = piece.with_source(&edit.source)?;
+            *piece = piece.with_source(&edit.source, &code.kernel)?;
         }
         Ok(Resolved { pieces, link, edited: edit.is_some() })
     }
@@ -267,9 +267,22 @@ impl Piece {
         }
     }
 
-    fn with_source(&self, source: &[u8]) -> Result<Self, Halt> {
+    /// The path and text of the included file that defines a kernel, if the source itself does not.
+    fn header_of(&self, kernel: &str) -> Option<(&str, &[u8])> {
+        let Self::Unit(unit) = self else { return None };
+        unit.headers().find(|(_, text)| defines(text, kernel)).filter(|_| !defines(unit.source(), kernel))
+    }
+
+    fn file_of(&self, kernel: &str) -> Option<&[u8]> {
+        self.header_of(kernel).map(|(_, text)| text).or(self.source())
+    }
+
+    fn with_source(&self, source: &[u8], kernel: &str) -> Result<Self, Halt> {
         Ok(match self {
-            Self::Unit(unit) => Self::Unit(unit.with_source(source)),
+            Self::Unit(unit) => Self::Unit(match self.header_of(kernel) {
+                Some((path, _)) if defines(source, kernel) => unit.with_header(path, source),
+                _ => unit.with_source(source),
+            }),
             Self::Bare { options, why, .. } => {
                 Self::Bare { source: source.to_vec(), options: options.clone(), why: why.clone() }
             }
@@ -309,7 +322,16 @@ impl Piece {
 
 /// The index of the first piece that names `kernel`; or of the first, since a macro can make a name.
 fn defining(pieces: &[Piece], kernel: &str) -> usize {
-    pieces.iter().position(|piece| piece.source().is_some_and(|source| names(source, kernel))).unwrap_or(0)
+    let first = |test: fn(&[u8], &str) -> bool| {
+        pieces.iter().position(|piece| piece.file_of(kernel).is_some_and(|text| test(text, kernel)))
+    };
+    first(defines).or_else(|| first(names)).unwrap_or(0)
+}
+
+/// Whether a statement names the function and goes on to a body, as a prototype or a call does not.
+fn defines(source: &[u8], name: &str) -> bool {
+    let statements = source.split_inclusive(|byte| b"{;".contains(byte));
+    statements.filter(|text| text.ends_with(b"{")).any(|head| names(head, name))
 }
 
 /// Whether `name` comes before a parenthesis, as it does where a function is defined.

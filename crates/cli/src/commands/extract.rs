@@ -34,7 +34,7 @@ enum Format {
     Tape,
     /// A checkpoint for GPU Ocelot, of a CUDA launch
     Ocelot,
-    /// The source of its kernel's program, to edit for --source
+    /// The file that defines its kernel, to edit for --source
     Source,
 }
 

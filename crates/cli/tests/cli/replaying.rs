@@ -66,6 +66,26 @@ fn padding_is_left_out_and_fields_have_their_own_types() {
 }
 
 #[test]
+fn a_kernel_in_an_included_file_is_extracted_and_edited_there() {
+    let sandbox = Sandbox::new();
+    let kernel = "kernel void k(global int *p) { p[0] = VALUE; }\n";
+    fs::write(sandbox.path("declared.h"), "kernel void k(global int *p);\n").unwrap();
+    fs::write(sandbox.path("k.cl"), kernel).unwrap();
+    let source = "#define VALUE 7\n#include \"declared.h\"\n#include \"k.cl\"\n";
+    sandbox.line("record -o a.tape --").args([&*HOST, source, "launch"]).exits(0);
+    sandbox.line("extract a.tape --launch 1 --format source -o edit.cl").exits(0);
+    assert_eq!(fs::read_to_string(sandbox.path("edit.cl")).unwrap(), kernel);
+    let edits =
+        [(kernel.into(), 0), (kernel.replace("VALUE", "VALUE + 1"), 1), (source.replace('7', "8"), 1)];
+    for (edit, status) in edits {
+        fs::write(sandbox.path("edit.cl"), edit).unwrap();
+        for on in BOTH {
+            sandbox.line(&format!("replay a.tape --on {on} --source edit.cl")).exits(status);
+        }
+    }
+}
+
+#[test]
 fn an_edit_that_does_not_fit_is_the_users_fault() {
     let sandbox = Sandbox::new();
     sandbox.record("", "plain", 0);
