@@ -7,6 +7,8 @@ __global__ void __launch_bounds__(128) bounded(int *out) {
     out[threadIdx.x] = staged[blockDim.x - 1 - threadIdx.x];
 }
 
+__global__ void count_multiprocessors(int *out) { asm("mov.u32 %0, %%nsmid;" : "=r"(*out)); }
+
 int attribute(cudaDeviceAttr which) {
     int value;
     CHECK(cudaDeviceGetAttribute(&value, which, 0));
@@ -25,6 +27,10 @@ int main() {
     EXPECT(device.l2CacheSize == attribute(cudaDevAttrL2CacheSize) && device.maxThreadsPerMultiProcessor == 2048);
     EXPECT(device.sharedMemPerBlockOptin == attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin));
     EXPECT(device.reservedSharedMemPerBlock == 1024 && device.cooperativeLaunch && device.memoryPoolsSupported);
+
+    Array<int> seen(1);
+    count_multiprocessors<<<1, 1>>>(seen);
+    EXPECT(*seen.fetch() >= device.multiProcessorCount);
 
     int version;
     CHECK(cudaRuntimeGetVersion(&version));

@@ -26,7 +26,7 @@ const NEWEST_TARGET: u64 = 90;
 pub enum Error {
     #[error(
         "the module holds machine code but no PTX; have nvcc keep it, with `-arch=sm_75` or \
-         `-gencode arch=compute_75,code=compute_75`, and without `-rdc`"
+         `-gencode arch=compute_75,code=compute_75`"
     )]
     NoPtx,
     #[error("the module's image is broken at byte {offset}: {what}")]

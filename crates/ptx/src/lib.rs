@@ -28,6 +28,8 @@ use warptape_ir::ValidModule;
 /// address of [`GRID_WORKSPACE_BYTES`] zeros, through which the grid synchronises. Unbound, it is null.
 pub const GRID_WORKSPACE: &str = "%envreg";
 pub const GRID_WORKSPACE_BYTES: u64 = 8;
+/// What `%nsmid` gives, and so what the virtual device claims.
+pub const MULTIPROCESSORS: u64 = 8;
 
 /// The longest PTX, also once it is unpacked. The largest libraries have modules of some tens of MiB.
 const MAX_TEXT_BYTES: usize = 512 << 20;

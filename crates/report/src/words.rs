@@ -76,7 +76,10 @@ pub fn kind_name(kind: Kind) -> String {
 
 /// `race@7:31`, which names a finding within its launch whatever else is found or suppressed.
 pub fn handle(finding: &Finding) -> String {
-    let place = finding.location.as_ref().map(|at| format!("@{}:{}", at.line, at.column));
+    let place = finding.location.as_ref().map(|at| match at.column {
+        0 => format!("@{}", at.line),
+        column => format!("@{}:{column}", at.line),
+    });
     kind_name(finding.kind) + &place.unwrap_or_default()
 }
 

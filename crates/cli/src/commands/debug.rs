@@ -31,7 +31,7 @@ static CONTROL: LazyLock<Arc<Control>> = LazyLock::new(Arc::default);
 pub struct Debug {
     #[command(flatten)]
     selection: Selection,
-    /// Start at this finding: its number, or KIND@LINE
+    /// Start at this finding: its number, or KIND@LINE[:COLUMN]
     #[arg(long, value_name = "FINDING")]
     finding: Option<String>,
     /// First carry out the commands in this file; may be repeated

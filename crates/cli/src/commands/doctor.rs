@@ -93,7 +93,8 @@ fn nvcc() -> Probe {
     let output = Command::new(env::var_os("NVCC").unwrap_or("nvcc".into())).arg("--version").output();
     let text = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
     let release = text.split_once("release ").and_then(|(_, rest)| rest.split(',').next()).ok_or(
-        "no nvcc on PATH or in NVCC; it needs no GPU: pip install 'cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.*'",
+        "no nvcc on PATH or in NVCC; it needs no GPU: pip install 'cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.*', \
+         then see \"Getting nvcc\" in docs/cuda.md",
     )?;
     match release.split('.').next() {
         Some("12" | "13") => Ok(format!("nvcc {release}; link with -cudart shared")),

@@ -26,8 +26,8 @@ pub struct Record {
     /// List the calls, keep no memory, and add no synchronisation
     #[arg(long)]
     calls_only: bool,
-    /// The calls to list: all, core, functions, and the families context, buffer, program, kernel, launch,
-    /// transfer, sync and query, joined by commas; a minus switches one off
+    /// The calls to list: all, none, core, functions such as clFinish, and the families context, buffer,
+    /// program, kernel, launch, transfer, sync and query, joined by commas; a minus switches one off
     #[arg(long, value_name = "LIST", value_parser = parse_hooks, allow_hyphen_values = true)]
     hooks: Option<Hooks>,
     /// Keep the tape within this size, such as 500M

@@ -77,7 +77,7 @@ impl Lowerer<'_, '_> {
             }
             ("%nwarpid", None) => self.code.constant(Type::I32, 64),
             ("%smid", None) => self.code.constant(Type::I32, 0),
-            ("%nsmid", None) => self.code.constant(Type::I32, 1),
+            ("%nsmid", None) => self.code.constant(Type::I32, crate::MULTIPROCESSORS),
             ("%lanemask_eq", None) => self.lane_mask(1, 0),
             ("%lanemask_ge", None) => self.lane_mask(-1, 0),
             ("%lanemask_gt", None) => self.lane_mask(-2, 0),

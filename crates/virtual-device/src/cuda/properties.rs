@@ -21,7 +21,7 @@ const RESERVED_SHARED_BYTES: u64 = 1 << 10;
 /// The registers that each kernel claims, which limit nothing.
 pub const REGISTERS: u64 = 32;
 
-pub const MULTIPROCESSORS: u64 = 8;
+pub const MULTIPROCESSORS: u64 = warptape_ptx::MULTIPROCESSORS;
 /// A cooperative grid is refused only if a device with this many could not hold it.
 pub const MOST_MULTIPROCESSORS: u64 = 192;
 const RESIDENT_THREADS: u64 = 2048;

@@ -15,6 +15,12 @@ fn run(sandbox: &Sandbox, words: &[&str]) -> std::process::Command {
 }
 
 #[test]
+fn the_example_has_its_race() {
+    let Some(program) = build("../../examples/reverse.cu", FLAGS) else { return };
+    run(&Sandbox::new(), &[&program]).exits(1).says("`tile[63]` is read while another thread writes it");
+}
+
+#[test]
 fn the_driver_loads_ptx_and_compressed_fatbins() {
     for form in ["-ptx", "-fatbin --compress-mode=speed -Xfatbin -compress-all"] {
         let (Some(driver), Some(image)) = (&*DRIVER, build("driver/kernels.cu", form)) else { return };

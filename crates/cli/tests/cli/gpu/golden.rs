@@ -72,6 +72,7 @@ fn planted_bugs_are_found_at_their_lines() {
         }
     }
     on_tape(&sandbox, "check", "overrun").exits(1).says("has 600 elements").says("# The mask is missing.");
+    on_tape(&sandbox, "check", "overrun").exits(1).says("--finding out-of-bounds@184\n");
     on_tape(&sandbox, "check", "race").exits(1).says("so_far = tl.load").says("it is not atomic");
     on_tape(&sandbox, "check", "fault").exits(1).says("values[places[threadIdx.x]] = 1");
 }
