@@ -27,7 +27,9 @@ pub fn findings(stage: &mut Stage) -> Result<Vec<Finding>, Gap> {
             continue;
         }
         let making = events.iter().find_map(|event| match event.kind {
-            EventKind::Reported { key, details, .. } if key == mark => Some((event, details)),
+            EventKind::Reported { key, details, .. } if key == mark && is_of(event, Sighting::NanMade) => {
+                Some((event, details))
+            }
             _ => None,
         });
         let Some((making, operands)) = making else { continue };

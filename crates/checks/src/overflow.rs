@@ -39,6 +39,9 @@ impl<'a> Wraps<'a> {
     fn all(&self) -> impl Iterator<Item = Wrap<'_>> {
         self.rehearsal.run.log().events.iter().filter_map(|access| {
             let EventKind::Reported { code, details: [mark, a, b, _], .. } = access.kind else { return None };
+            if code != Sighting::Wrapped as u32 {
+                return None;
+            }
             let maker = self.rehearsal.variant.makers[Mark(mark).maker()];
             let signed = self.rehearsal.variant.program.module().debug.sites[maker.site].signed;
             let words = match Mark(mark).has_operands() {
@@ -46,7 +49,7 @@ impl<'a> Wraps<'a> {
                 false => format!("this result wraps in {} bits", maker.to.bits()),
             };
             let help = if maker.op == Pure::Sub && !signed { HELP_BELOW_ZERO } else { HELP };
-            (code == Sighting::Wrapped as u32).then_some(Wrap { access, maker, words, help })
+            Some(Wrap { access, maker, words, help })
         })
     }
 

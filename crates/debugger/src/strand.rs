@@ -222,7 +222,7 @@ impl Strand {
                 Some(EffectKind::Barrier)
             }
             Op::Query(_) | Op::VarAddr(_) | Op::SlotAddr(_) | Op::ObjectOf | Op::Bind { .. } => None,
-            Op::Declare(_) | Op::Fence { .. } | Op::Flight(_) => None,
+            Op::Declare(_) | Op::Fence { .. } | Op::Flight(_) | Op::Report(_) => None,
             Op::NamedBarrier { .. } | Op::ClusterArrive { .. } => None,
             _ if inst.op.places() == 0 => Some(EffectKind::Other),
             _ => {

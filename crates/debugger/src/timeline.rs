@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 use warptape_checks::Control;
-use warptape_engine::{EventKind, Item, Keeper, PAGE, Pace, Run, Stop};
+use warptape_engine::{EventKind, Item, Keeper, PAGE, PAUSING_REPORT, Pace, Run, Stop};
 use warptape_launch::Allocation;
 
 use crate::error::{Error, Result};
@@ -236,8 +236,11 @@ impl Timeline {
                 continue;
             }
             rewind.restore(&mut self.memory);
-            let pauser =
-                run.log().events.iter().rfind(|event| matches!(event.kind, EventKind::Reported { .. }));
+            let pauser = run
+                .log()
+                .events
+                .iter()
+                .rfind(|event| matches!(event.kind, EventKind::Reported { code: PAUSING_REPORT, .. }));
             (until, outcome) = match (stop, pauser) {
                 (Stop::Interrupted(places), _) if run.epoch() == start && run.whereabouts().is_empty() => {
                     self.interrupted_at = places.iter().map(|place| run.turn_of(place.first.group)).min();

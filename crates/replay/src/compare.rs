@@ -6,7 +6,8 @@
 //! range that it stands for "none", which is its own scale. With no tolerance at all, bits must be equal.
 //!
 //! A block that an extracted tape knows only by its hash agrees if its bits are equal. Otherwise it differs where
-//! bits must be equal, and elsewhere nothing can be said.
+//! bits must be equal, and elsewhere nothing can be said. Its replayed values stand in for the recorded ones in the scale:
+//! if they are far from those, the launch differs anyway. So "differs" is always right, but may be missed.
 
 use std::fmt;
 use std::ops::Range;
@@ -126,10 +127,9 @@ pub fn compare(
     }
     match &memory.after {
         Err(why) if in_doubt > 0 && comparison.matches() => Err(Halt::Unsupported(format!(
-            "cannot tell whether {in_doubt} block{} of 64 KiB with other bits agree{} within the tolerance, as all \
-             the other results do: {why}",
+            "cannot tell whether the results agree within the tolerance, with other bits in {in_doubt} block{} of \
+             64 KiB: {why}",
             if in_doubt == 1 { "" } else { "s" },
-            if in_doubt == 1 { "s" } else { "" },
         ))),
         _ => Ok(comparison),
     }

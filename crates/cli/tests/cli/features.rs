@@ -5,9 +5,9 @@ use std::fs;
 use crate::sandbox::{Expect, Sandbox, compile, root, skip};
 
 /// The system's, which sees the distribution's packages.
-const PYTHON: &str = "/usr/bin/python3";
+pub const PYTHON: &str = "/usr/bin/python3";
 
-fn images_script() -> String {
+pub fn images_script() -> String {
     root().join("crates/cli/tests/cli/images.py").display().to_string()
 }
 
@@ -46,7 +46,8 @@ fn faults_with_images_are_found_and_their_twins_are_silent() {
                  int2 at = (int2)(get_global_id(0), get_global_id(1)); {body} }}"
             );
             let sandbox = Sandbox::new();
-            let ran = sandbox.warptape(&["run", "--", PYTHON, &images_script(), "fault", &source]).exits(bug);
+            let mut run = sandbox.warptape(&["run", "--checks=all", "--", PYTHON, &images_script()]);
+            let ran = run.args(["fault", &source]).exits(bug);
             assert_eq!(ran.stderr.contains(finding), bug == 1, "{}", ran.stderr);
         }
     }

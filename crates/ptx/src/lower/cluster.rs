@@ -85,7 +85,9 @@ impl<'s> Lowerer<'s, '_> {
         if self.linker.ptx.mentions_clusters {
             let is_own = self.is_in_own_block(address);
             let (is_foreign, key) = (self.with(Xor, is_own, 1), self.rank_of(address));
-            self.code.emit(Op::Report(FOREIGN_RANK), &[is_foreign, key, address], &[]);
+            let is_wrong =
+                self.uses_address.map_or(is_foreign, |uses| self.code.pure(And, &[is_foreign, uses]));
+            self.code.emit(Op::Report(FOREIGN_RANK), &[is_wrong, key, address], &[]);
         }
     }
 

@@ -47,6 +47,8 @@ pub struct Lowerer<'s, 'a> {
     pub prologue: SiteId,
     /// Whether the shared addresses of the instruction at hand may be those of other blocks.
     pub reaches_cluster: bool,
+    /// Where only some threads use the addresses of the instruction at hand, whether this one does.
+    pub uses_address: Option<Value>,
 }
 
 /// Also gives the parameters of a kernel.
@@ -73,6 +75,7 @@ pub fn lower(
         result_places: Vec::new(),
         prologue,
         reaches_cluster: false,
+        uses_address: None,
     };
     lowerer.read_locals(body);
     lowerer.split_depot(body);
@@ -190,6 +193,7 @@ impl<'s> Lowerer<'s, '_> {
 
     fn instruction(&mut self, instruction: &'s Instruction<'s>) -> Lowered {
         self.reaches_cluster = instruction.opcode == "cvta" || instruction.has("shared::cluster");
+        self.uses_address = None;
         match instruction.opcode {
             "mov" => self.mov(instruction),
             "st" | "red" if instruction.has("async") => self.tensor(instruction),

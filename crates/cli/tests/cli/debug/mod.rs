@@ -6,6 +6,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::cuda::build::{FLAGS, build};
+use crate::features::{PYTHON, images_script};
 use crate::sandbox::{Expect, OVERRUN, Ran, Sandbox, compile, root, skip};
 
 const NODE_MODULES: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/../npm/node_modules");
@@ -236,4 +237,25 @@ fn a_value_is_followed_through_the_blocks_of_a_cluster() {
     let commands = ["break 12 thread 70", "run", "print part[1]", "goto start", "watch part[1]", "c", "c"];
     let stdout = debug(&sandbox, &["t.tape", "--launch", "1"], &commands).exits(0).stdout;
     has(&stdout, &["thread 70 of block 1", "Watchpoint 2", "of block 3", "map_shared_rank"]);
+}
+
+#[test]
+fn steps_pass_the_checks_of_ranks() {
+    let Some(program) = build("clusters.cu", &FLAGS.replace("compute_80", "compute_90")) else { return };
+    let sandbox = Sandbox::new();
+    sandbox.warptape(&["run", "--capability", "9.0", "--record", "t.tape", "--", &program]).exits(0);
+    let stdout =
+        debug(&sandbox, &["t.tape", "--launch", "1"], &["break 16 thread 70", "run"]).exits(0).stdout;
+    has(&stdout, &["thread 70 of block 1", "clusters.cu:16"]);
+}
+
+#[test]
+fn steps_pass_the_checks_of_pixels() {
+    let source = "kernel void k(read_only image2d_t a, write_only image2d_t b) {
+        int2 at = (int2)(get_global_id(0), get_global_id(1));
+        float4 own = read_imagef(a, at);
+        write_imagef(b, at + (int2)(1, 0), own); }";
+    let sandbox = Sandbox::new();
+    let ran = sandbox.warptape(&["run", "--", PYTHON, &images_script(), "fault", source]).exits(1);
+    has(&follow(&sandbox, &ran, &["print at.x"]), &[":4", "$1 = 7"]);
 }

@@ -80,8 +80,10 @@ impl<'s> Lowerer<'s, '_> {
         let (loads, [first, second]) = (instruction.opcode == "ldmatrix", operands(instruction, 0)?);
         let (registers, address) = if loads { (first, second) } else { (second, first) };
         let row = access(space_of(instruction), 16);
-        let (at, lane, zero) = (self.place(address, row.space)?, self.lane(), self.int(0));
+        let (lane, zero) = (self.lane(), self.int(0));
         let has_row = self.with(Cmp(IntCmp::LtU), lane, 8 * count as u64);
+        self.uses_address = Some(has_row);
+        let at = self.place(address, row.space)?;
         let turned = |this: &mut Self, register| match instruction.has("trans") {
             true => this.transposed(register),
             false => register,
