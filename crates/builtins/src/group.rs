@@ -29,7 +29,11 @@ pub fn expand(c: &Call) -> Option<Vec<Value>> {
             };
             shuffle(c.resize(linear(c, [id(1)?, id(2)?, id(3)?], Query::LocalSize), false, Type::I32))
         }
-        ("broadcast" | "shuffle", Scope::SubGroup) => shuffle(c.arg(1, Type::I32)?),
+        ("broadcast", Scope::SubGroup) => {
+            c.gather(among);
+            shuffle(c.arg(1, Type::I32)?)
+        }
+        ("shuffle", Scope::SubGroup) => shuffle(c.arg(1, Type::I32)?),
         ("shuffle_xor", Scope::SubGroup) => relative(Pure::Xor),
         ("shuffle_up", Scope::SubGroup) => relative(Pure::Sub),
         ("shuffle_down", Scope::SubGroup) => relative(Pure::AddSatU),
@@ -57,4 +61,12 @@ fn identity(word: &str, scalar: Scalar) -> Option<u64> {
         ("max", false) => least as u64 & scalar.ty.mask(),
         _ => return None,
     })
+}
+
+impl Call<'_, '_> {
+    /// Requires all work-items of a group or sub-group to come here, and orders no memory.
+    pub fn gather(&self, among: Scope) {
+        let kind = Collective::Reduce(Pure::Or);
+        self.emit(Op::Collective { among, kind }, &[self.constant(Type::I32, 0)], &[Type::I32]);
+    }
 }

@@ -52,6 +52,7 @@ fn copy(c: &Call, stride: Value) -> Option<Vec<Value>> {
     let (ty, count) = (c.scalar(0)?.ty, c.params[0].count.next_power_of_two());
     let ((to, write), (from, read)) = (c.pointer(0, count)?, c.pointer(1, count)?);
     let elements = c.arg(2, Type::I64)?;
+    c.gather(Scope::Group);
     // No work-item may count on copying the element that it goes on to use. Kernels use their own, a
     // neighbour's or the opposite one, so each starts at one that lies two thirds of the group further on.
     let size = group_size(c);

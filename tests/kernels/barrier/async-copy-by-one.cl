@@ -6,9 +6,11 @@
 kernel void fetch(global const int *in, global int *out) {
     local int tile[64];
     int l = get_local_id(0);
-    event_t copied = async_work_group_copy(tile, in, 64, 0);
-    if (BUG && l != 0)
+    event_t copied = 0;
+    if (BUG != 2 || l == 0)
+        copied = async_work_group_copy(tile, in, 64, 0); //~[2] barrier-divergence
+    if (BUG == 1 && l != 0)
         return;
-    wait_group_events(1, &copied); //~ barrier-divergence "work-item 1 ended"
-    out[l] = tile[l];
+    wait_group_events(1, &copied); //~[1] barrier-divergence "work-item 1 ended"
+    out[l] = tile[l]; //~[2] race
 }
