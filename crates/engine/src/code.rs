@@ -176,7 +176,10 @@ pub enum Action {
     AssertionFailed,
     Allocate,
     Free,
-    Clock,
+    /// An idle reading decides nothing, so no time has to pass for it.
+    Clock {
+        is_idle: bool,
+    },
     /// `more` has the values.
     Hook(u32),
     Count(u32),

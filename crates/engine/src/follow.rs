@@ -97,8 +97,16 @@ fn kind_of(step: &Step) -> Option<EffectKind> {
     match step.action {
         Load(_) | Store(_) | Atomic(..) | Copy(_) | Fill(_) => Some(EffectKind::Access),
         Return | Trap => Some(EffectKind::End),
-        Printf(_) | PrintfPacked | Collective(..) | Warp(..) | ActiveMask | AssertionFailed | Allocate
-        | Free | Clock | Unsupported(_) => Some(EffectKind::Other),
+        Printf(_)
+        | PrintfPacked
+        | Collective(..)
+        | Warp(..)
+        | ActiveMask
+        | AssertionFailed
+        | Allocate
+        | Free
+        | Clock { .. }
+        | Unsupported(_) => Some(EffectKind::Other),
         _ => None,
     }
 }

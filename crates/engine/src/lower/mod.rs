@@ -1,6 +1,7 @@
 //! Turns a flattened kernel into steps: picks the steps, gives values registers, and lays out the blocks.
 
 mod allocate;
+mod clocks;
 mod cuts;
 mod emit;
 mod quiet;

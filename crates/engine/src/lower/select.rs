@@ -22,6 +22,7 @@ struct Selector<'f> {
     defs: Arena<Value, Option<&'f Inst>>,
     inputs: Arena<Value, Option<Input>>,
     zero: Value,
+    idle_clocks: FxHashSet<Value>,
     /// The tokens of the objects that are written.
     written: Vec<Value>,
 }
@@ -155,7 +156,15 @@ impl<'f> Selector<'f> {
                 _ => None,
             };
         }
-        Self { function, isa, defs, inputs, zero, written: Vec::new() }
+        Self {
+            function,
+            isa,
+            defs,
+            inputs,
+            zero,
+            idle_clocks: super::clocks::idle(function),
+            written: Vec::new(),
+        }
     }
 
     fn node(&mut self, inst: &Inst) -> Option<Node> {
@@ -216,7 +225,7 @@ impl<'f> Selector<'f> {
             Op::AssertionFailed => Action::AssertionFailed,
             Op::Allocate => Action::Allocate,
             Op::Free => Action::Free,
-            Op::Clock => Action::Clock,
+            Op::Clock => Action::Clock { is_idle: self.idle_clocks.contains(&inst.results[0]) },
             Op::Count(counter) => Action::Count(*counter),
             Op::Hook(id) => {
                 all_in_more(&mut uses);

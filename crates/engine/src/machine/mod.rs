@@ -300,7 +300,7 @@ impl<'a> Machine<'a> {
                 Action::AssertionFailed => self.assertion_failed(step),
                 Action::Allocate => self.allocate(step),
                 Action::Free => self.free(step),
-                Action::Clock => self.clock(step),
+                Action::Clock { is_idle } => self.clock(step, *is_idle),
                 Action::Count(counter) => self.tally(step, *counter),
                 Action::Hook(id) => {
                     if self.hook(step, *id).is_break() {
@@ -374,10 +374,12 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(never)]
-    fn clock(&mut self, step: &Step) {
+    fn clock(&mut self, step: &Step, is_idle: bool) {
         // A loop that waits for time to pass is not stuck.
-        self.batch.changes += 1;
-        self.batch.clock += CLOCK_TICK;
+        if !is_idle {
+            self.batch.changes += 1;
+            self.batch.clock += CLOCK_TICK;
+        }
         self.write_formula(step.dst, Formula::uniform(self.batch.clock));
     }
 
