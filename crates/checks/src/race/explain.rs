@@ -3,6 +3,7 @@
 use warptape_engine::{Item, Place, Region};
 use warptape_findings::{Finding, Kind, Related, Severity, Terms};
 use warptape_ir::Scope;
+use warptape_launch::Arg;
 
 use super::detector::{Manner, Race};
 use super::order;
@@ -41,8 +42,13 @@ fn distance(scene: &Scene, race: &Race) -> Scope {
     order::distance(&scene.launch.clusters(), race.earlier.1, race.later.1)
 }
 
-fn flag(race: &Race) -> &'static str {
-    if race.region == Region::Local { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" }
+fn flag(scene: &Scene, race: &Race) -> &'static str {
+    let holds = |&(position, _): &(usize, _)| matches!(&scene.launch.args[position], Arg::Buffer(view) if race.region == Region::Allocation(view.allocation));
+    match race.region {
+        Region::Local => "CLK_LOCAL_MEM_FENCE",
+        _ if scene.launch.surroundings.images.iter().any(holds) => "CLK_IMAGE_MEM_FENCE",
+        _ => "CLK_GLOBAL_MEM_FENCE",
+    }
 }
 
 /// What to write in the user's language for something that reaches from the one to the other.
@@ -53,7 +59,7 @@ struct Remedies {
 }
 
 fn remedies(scene: &Scene, race: &Race) -> Remedies {
-    let (flag, distance) = (flag(race), distance(scene, race));
+    let (flag, distance) = (flag(scene, race), distance(scene, race));
     let (barrier, fence, scope) = match (scene.is_cuda(), distance) {
         (false, _) => {
             let scope =
@@ -142,7 +148,7 @@ pub fn finding(scene: &Scene, race: &Race, count: u64, is_contended: bool) -> Fi
 
 /// What would order the two.
 fn help(scene: &Scene, race: &Race, is_contended: bool, related: &mut Vec<Related>) -> String {
-    let (flag, distance) = (flag(race), distance(scene, race));
+    let (flag, distance) = (flag(scene, race), distance(scene, race));
     let (earlier, later) = (race.earlier.0, race.later.0);
     let (Remedies { barrier, scope, .. }, Terms { item, group, .. }) = (remedies(scene, race), scene.terms());
     if distance != Scope::Device && is_copy(scene, earlier) {

@@ -8,7 +8,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use warptape_ir::cfg::{Dominators, Graph, Loops};
 use warptape_ir::{
-    Atomic, AtomicOp, BlockId, Dialect, Function, Inst, Op, Order, Pure, Scope, ValidModule, Value, validate,
+    Atomic, AtomicOp, BlockId, Dialect, Function, Inst, Op, Order, Pure, Scope, SlotId, ValidModule, Value,
+    validate,
 };
 
 /// Takes a flattened kernel.
@@ -84,7 +85,42 @@ impl<'f> Flow<'f> {
                 params.zip(&edge.args).for_each(|(&param, &arg)| passed.entry(param).or_default().push(arg));
             }
         }
-        Self { function, defs, passed }
+        let mut flow = Self { function, defs, passed };
+        flow.pass_through_variables();
+        flow
+    }
+
+    /// With `-G`, a variable whose address is taken stays in private memory. Its loads get what any of its stores wrote.
+    fn pass_through_variables(&mut self) {
+        let mut stored = FxHashMap::<_, Vec<Value>>::default();
+        for inst in
+            insts(self.function).filter(|inst| matches!(inst.op, Op::Store(_)) && inst.args.len() == 3)
+        {
+            if let Some(cell) = self.cell(inst.args[0]) {
+                stored.entry(cell).or_default().push(inst.args[2]);
+            }
+        }
+        for inst in
+            insts(self.function).filter(|inst| matches!(inst.op, Op::Load(_)) && inst.results.len() == 1)
+        {
+            if let Some(values) = self.cell(inst.args[0]).and_then(|cell| stored.get(&cell)) {
+                self.passed.insert(inst.results[0], values.clone());
+            }
+        }
+    }
+
+    /// The private variable that a pointer is known to point into, and the offset.
+    fn cell(&self, mut pointer: Value) -> Option<(SlotId, u64)> {
+        let mut offset = 0u64;
+        loop {
+            let inst = self.defs.get(&pointer)?.1;
+            match inst.op {
+                Op::SlotAddr(slot) => return Some((slot, offset)),
+                Op::Pure(Pure::PtrAdd) => offset = offset.wrapping_add(self.function.constant(inst.args[1])?),
+                _ => return None,
+            }
+            pointer = inst.args[0];
+        }
     }
 
     /// The first instructions that are not `transparent` on the ways back from `values`.
@@ -116,10 +152,10 @@ impl<'f> Flow<'f> {
                 Atomic { op: AtomicOp::Load, ty, order: Order::Relaxed, ..*atomic },
             ))
         };
-        self.sources(&exchange.args[2..3], |op| *op == Op::Pure(Pure::Bitcast))
-            .into_iter()
-            .filter_map(guess)
-            .collect()
+        let is_cast = |op: &Op| {
+            matches!(op, Op::Pure(Pure::Bitcast | Pure::Trunc | Pure::ZeroExtend | Pure::SignExtend))
+        };
+        self.sources(&exchange.args[2..3], is_cast).into_iter().filter_map(guess).collect()
     }
 
     /// The tokens of the objects that a loop reads, atomically or as volatile, to decide whether it ends.

@@ -94,7 +94,15 @@ impl Overflow<'_> {
                 [w.only_if(is_plain, own[0]), own[1], own[2]]
             }
             Trunc if self.counted[args[0]] => {
-                let own = self.make(w, op, args, result);
+                let mut own = self.make(w, op, args, result);
+                // CUDA cuts a generic address short to get the one in its space.
+                if w.type_of(args[0]) == Type::I64 {
+                    let high = w.with(ShrU, args[0], 32);
+                    for tag in [Space::LOCAL_TAG, Space::PRIVATE_TAG] {
+                        let is_number = w.with(Cmp(IntCmp::Ne), high, tag << 24);
+                        own[0] = w.only_if(is_number, own[0]);
+                    }
+                }
                 w.greater(first, own)
             }
             Trunc if w.type_of(result) == Type::I32 => first,

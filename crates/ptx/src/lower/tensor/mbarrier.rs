@@ -94,12 +94,15 @@ impl<'s> Lowerer<'s, '_> {
         let words = words(instruction, &["b64", "cta", "cluster", "release", "acquire", "relaxed"]);
         let (space, is_relaxed) = (space_of(instruction), instruction.has("relaxed"));
         match words[..] {
-            [what @ ("init" | "inval")] => {
-                let [address] = operands(instruction, usize::from(what == "init"))?;
-                let count = match what {
-                    "init" => self.read(operands::<2>(instruction, 0)?[1], Type::I32)?,
-                    _ => self.int(0),
-                };
+            // It is atomic, since `cuda::pipeline` has one thread do it that nothing orders after the rest of its warp.
+            ["inval"] => {
+                let ([address], zero) = (operands(instruction, 0)?, self.code.constant(Type::I64, 0));
+                let barrier = self.barrier_at(address, space)?;
+                self.on_barrier(barrier, AtomicOp::Exchange, Order::Relaxed, &[zero]);
+            }
+            ["init"] => {
+                let [address, count] = operands(instruction, 0)?;
+                let count = self.read(count, Type::I32)?;
                 let count = self.fit(count, false, Type::I64);
                 let args = [self.place(address, space)?, self.with(Mul, count, 1 + (1 << COUNT_BITS))];
                 self.code.emit(Op::Store(access(space, 8)), &args, &[]);
