@@ -157,6 +157,13 @@ impl<'a> Job<'a> {
             let file = write(&number.to_string(), &header.text)?;
             header.paths.iter().for_each(|path| show(&file, Path::new(path)));
         }
+        // A header may be reached by `..` from a directory that holds none.
+        let searched = options::clang_args(&self.unit.options).unwrap_or_default();
+        for path in searched.iter().filter_map(|arg| arg.strip_prefix("-I")).filter(|_| view == View::Nothing)
+        {
+            let name = normalise(&directory.join(path));
+            entries.push(json!({ "type": "directory", "name": name.to_string_lossy(), "contents": [] }));
+        }
         let overlay = json!({
             "version": 0, "case-sensitive": true, "use-external-names": false,
             "fallthrough": view == View::Machine, "roots": entries,

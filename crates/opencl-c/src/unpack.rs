@@ -37,14 +37,12 @@ impl Unit {
         // PoCL looks in the process's own directory first, where today's version of a header may lie.
         let moved = |text: &[u8], own_paths: &[String]| {
             redirect(text, |name, is_quoted| {
-                let holds = |directory: &Path| files.contains(&normalise(&directory.join(name)));
                 if name.starts_with('/') {
-                    Some(absolute.clone())
-                } else if is_quoted && own_paths.iter().any(|path| place(path).parent().is_some_and(holds)) {
-                    None
-                } else {
-                    searched.iter().find(|directory| holds(directory)).cloned()
+                    return Some(place(name));
                 }
+                let own = own_paths.iter().filter(|_| is_quoted).map(|path| place(path).join(".."));
+                let mut tried = own.chain(searched.clone()).map(|directory| normalise(&directory.join(name)));
+                tried.find(|file| files.contains(file))
             })
         };
         fs::create_dir_all(&working)?;
@@ -67,6 +65,7 @@ impl Unit {
                 // Through a link, since compilers do not agree on how to quote a path.
                 Some(target) if target.starts_with(&relative) || target.starts_with(&absolute) => {
                     let link = directory.join(number.to_string());
+                    fs::create_dir_all(&target).ok();
                     symlink(target, &link)?;
                     words.push(format!("-I{}", link.display()));
                 }
@@ -78,21 +77,17 @@ impl Unit {
     }
 }
 
-/// Puts a directory before the name in each `#include` line. `directory_of` also hears whether that is in quotes.
-fn redirect(text: &[u8], directory_of: impl Fn(&str, bool) -> Option<PathBuf>) -> Vec<u8> {
+/// Puts a whole path in place of the name in each `#include` line. `file_of` also hears whether that is in quotes.
+fn redirect(text: &[u8], file_of: impl Fn(&str, bool) -> Option<PathBuf>) -> Vec<u8> {
     let redirected = |line: &[u8]| {
         let directive = line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start();
         let [open @ (b'"' | b'<'), rest @ ..] = directive.strip_prefix(b"include")?.trim_ascii_start() else {
             return None;
         };
         let close = if *open == b'"' { b'"' } else { b'>' };
-        let name = String::from_utf8_lossy(rest.split(|&byte| byte == close).next()?);
-        let directory = directory_of(&name, close == b'"')?;
-        let slash: &[u8] = if name.starts_with('/') { b"" } else { b"/" };
-        Some(
-            [&line[..line.len() - rest.len()], directory.as_os_str().as_encoded_bytes(), slash, rest]
-                .concat(),
-        )
+        let (name, after) = rest.split_at(rest.iter().position(|&byte| byte == close)?);
+        let file = file_of(&String::from_utf8_lossy(name), close == b'"')?;
+        Some([&line[..line.len() - rest.len()], file.as_os_str().as_encoded_bytes(), after].concat())
     };
     let line = |line: &[u8]| redirected(line).unwrap_or_else(|| line.to_vec());
     text.split_inclusive(|&byte| byte == b'\n').flat_map(line).collect()
