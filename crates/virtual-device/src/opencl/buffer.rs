@@ -73,6 +73,12 @@ pub fn allocate(
     require(properties.len() <= 1, CL_INVALID_PROPERTY)?;
     check_flags(flags, KERNEL_ACCESS | HOST_ACCESS | PLACEMENT)?;
     require(size > 0 && size as u64 <= device::max_buffer_bytes(), CL_INVALID_BUFFER_SIZE)?;
+    // A buffer over shared memory knows which of its bytes have been written.
+    if flags & CL_MEM_USE_HOST_PTR != 0
+        && let Ok(Some((store, extent))) = context.heap.range(host, size)
+    {
+        return Ok(Buffer { properties, ..Buffer::new(context, store, extent, flags) });
+    }
     let store = match (host.non_null(), flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) {
         (None, 0) => Store::zeroed(size, !runner::get().tracks_definedness()),
         (Some(_), CL_MEM_COPY_HOST_PTR) => host.as_input().bytes(size).and_then(Store::copy_of),
@@ -111,6 +117,10 @@ impl Buffer {
 
     pub fn check_host_writes(&self) -> Result {
         require(self.flags & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS) == 0, CL_INVALID_OPERATION)
+    }
+
+    fn start_of_whole(&self) -> usize {
+        self.parent.as_ref().map_or(self.extent.start, |parent| parent.start_of_whole())
     }
 
     /// Where `size` bytes at `offset` lie in the store.
@@ -162,7 +172,7 @@ impl Object<Buffer> {
             CL_MEM_TYPE => self.shape.map_or(CL_MEM_OBJECT_BUFFER, |shape| shape.kind).into(),
             CL_MEM_FLAGS => self.flags.into(),
             CL_MEM_SIZE => self.extent.len().into(),
-            CL_MEM_OFFSET => self.extent.start.into(),
+            CL_MEM_OFFSET => (self.extent.start - self.start_of_whole()).into(),
             CL_MEM_HOST_PTR if self.flags & CL_MEM_USE_HOST_PTR == 0 => HostPtr::NULL.into(),
             CL_MEM_HOST_PTR => HostPtr::new(self.store.pointer(&self.extent)).into(),
             CL_MEM_MAP_COUNT => (lock(&self.mappings).len() as cl_uint).into(),

@@ -54,7 +54,7 @@ impl Heap {
     }
 
     /// The store that holds these bytes, and their range in it; nothing for the program's own memory.
-    fn range(&self, pointer: HostPtr, size: usize) -> Result<Option<(Arc<Store>, Range<usize>)>> {
+    pub fn range(&self, pointer: HostPtr, size: usize) -> Result<Option<(Arc<Store>, Range<usize>)>> {
         require(pointer != HostPtr::NULL, CL_INVALID_VALUE)?;
         let start = |shared: &Shared| pointer.at(0).addr() - shared.address;
         let Some(shared) = self.find(pointer).filter(|it| start(it) < it.size) else { return Ok(None) };
