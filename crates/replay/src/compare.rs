@@ -27,6 +27,12 @@ pub struct Tolerance {
     pub atol: f64,
 }
 
+impl Tolerance {
+    fn is_exact(self) -> bool {
+        self.rtol == Some(0.0) && self.atol == 0.0
+    }
+}
+
 /// Empty if every byte is the same.
 #[derive(Debug, Default)]
 pub struct Comparison {
@@ -147,8 +153,8 @@ fn needs_equal_bits(
         return false;
     };
     let mut numbers = buffer[block.clone()].chunks_exact(element.size());
-    element.is_integer()
-        || (tolerance.rtol == Some(0.0) && tolerance.atol == 0.0)
+    element.is_integer() && layout.one.is_none()
+        || tolerance.is_exact()
             && block.start.is_multiple_of(element.size())
             && numbers.all(|bytes| !element.read(bytes).height().is_nan())
 }
@@ -226,7 +232,15 @@ impl Sides<'_> {
                     .unwrap_or(f64::INFINITY),
             };
             found.largest_error = found.largest_error.max(error);
-            if scalar.ty.is_float() {
+            if let Some(one) = layout.one.map(f64::from).filter(|_| !tolerance.is_exact()) {
+                // Floats that agree may round to neighbours.
+                let rtol = tolerance.rtol.unwrap_or(0.0);
+                let allowed = 1.0 + ((tolerance.atol + rtol) * one).floor();
+                found.allowed = Some((allowed, rtol));
+                if error <= allowed {
+                    continue;
+                }
+            } else if scalar.ty.is_float() {
                 let rtol = tolerance.rtol.unwrap_or(default_rtol(scalar.ty, layout.half));
                 let own = Some(recorded.real().abs()).filter(|it| it.is_finite()).unwrap_or(0.0);
                 let allowed = tolerance.atol + rtol * scales[slot(at)].max(own);
@@ -319,6 +333,14 @@ mod tests {
         let recorded = [f32::NAN, f32::NAN, f32::INFINITY, f32::INFINITY];
         let found = floats(&[0.0; 4], &recorded, &[-f32::NAN, 1.0, f32::INFINITY, f32::MAX], Some(1e9));
         assert_eq!((found.count, found.largest_error), (2, f64::INFINITY));
+    }
+
+    #[test]
+    fn an_images_fractions_may_round_to_neighbours() {
+        let sides = Sides { before: [&[0; 2]; 2], recorded: &[9, 9], replayed: &[10, 12] };
+        let layout = Layout { one: Some(255), ..Layout::of_scalar(BYTE) };
+        let count = |rtol| sides.compare(Some(layout.clone()), Tolerance { rtol, atol: 0.0 }).count;
+        assert_eq!([Some(0.0), None, Some(1e-2)].map(count), [2, 1, 0]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! What the elements of a buffer are made of, so that each number can be compared as its type.
 
-use opencl_sys::{CL_FLOAT, CL_HALF_FLOAT};
+use opencl_sys::{CL_FLOAT, CL_HALF_FLOAT, CL_SNORM_INT8, CL_SNORM_INT16, CL_UNORM_INT8, CL_UNORM_INT16};
 use warptape_calls::Image;
 use warptape_data::Element;
 use warptape_ir::{DebugInfo, Module, ParamKind, Scalar, Shape, SourceTypeId, Type};
@@ -17,13 +17,15 @@ pub struct Layout {
     pub fields: Vec<(usize, Scalar)>,
     /// What the fields of type [`Type::F16`] are: that, or `bf16`, which the IR has no type for.
     pub half: Element,
+    /// If its integers are an image's fractions, the one that stands for 1.
+    pub one: Option<u16>,
 }
 
 pub const BYTE: Scalar = Scalar { ty: Type::I8, signed: false };
 
 impl Layout {
     pub fn of_scalar(scalar: Scalar) -> Self {
-        Self { stride: scalar.ty.bytes() as usize, fields: vec![(0, scalar)], half: Element::F16 }
+        Self { stride: scalar.ty.bytes() as usize, fields: vec![(0, scalar)], half: Element::F16, one: None }
     }
 
     /// A complex number is two fields.
@@ -41,6 +43,7 @@ impl Layout {
             stride: element.size(),
             fields: (0..parts).map(|part| (part * width, scalar)).collect(),
             half: if element == Element::Bf16 { element } else { Element::F16 },
+            one: None,
         }
     }
 
@@ -76,6 +79,7 @@ impl Layout {
                 stride: usize::try_from(debug.types[to].size).ok()?,
                 fields: Vec::new(),
                 half: Element::F16,
+                one: None,
             };
             layout.add(debug, to, 0, MAX_DEPTH, &mut (4 * MAX_FIELDS))?;
             // The members of a union overlap.
@@ -138,11 +142,15 @@ impl Layout {
     }
 
     pub fn of_image(image: &Image) -> Option<Self> {
-        let ty = match image.channel {
-            CL_FLOAT => Type::F32,
-            CL_HALF_FLOAT => Type::F16,
+        let (ty, signed, one) = match image.channel {
+            CL_FLOAT => (Type::F32, true, None),
+            CL_HALF_FLOAT => (Type::F16, true, None),
+            CL_UNORM_INT8 => (Type::I8, false, Some(255)),
+            CL_SNORM_INT8 => (Type::I8, true, Some(127)),
+            CL_UNORM_INT16 => (Type::I16, false, Some(65535)),
+            CL_SNORM_INT16 => (Type::I16, true, Some(32767)),
             _ => return None,
         };
-        Some(Self::of_scalar(Scalar { ty, signed: true }))
+        Some(Self { one, ..Self::of_scalar(Scalar { ty, signed }) })
     }
 }

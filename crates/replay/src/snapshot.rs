@@ -167,6 +167,7 @@ fn cuda_code(launch: &Launch, memory: &[Allocation], out: &Writer) -> Result<Cud
     let rest = cuda::Launch {
         parameters,
         dynamic_shared_bytes: surroundings.dynamic_local_bytes,
+        cluster: surroundings.cluster,
         variables: surroundings.variables.iter().map(variable).collect(),
         heap: surroundings.heap.map(|heap| heap as u32),
         freed: surroundings.freed.iter().map(freed).collect(),

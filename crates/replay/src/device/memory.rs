@@ -1,6 +1,6 @@
 //! A launch's memory on a device.
 //!
-//! SVM gets new addresses. So every aligned word in the launch's buffers that points into recorded SVM is moved
+//! SVM gets new addresses. So every aligned word in the launch's buffers and arguments that points into recorded SVM is moved
 //! on the way in, and moved back on the way out. An integer that happens to equal such an address moves too.
 
 use std::ptr::{null, null_mut};
@@ -142,7 +142,11 @@ impl<'a> Loaded<'a> {
                 };
                 let set_handle = |handle: Handle| set(size_of::<Handle>(), (&raw const handle).cast());
                 match *arg {
-                    Argument::Bytes(ref bytes) => set(bytes.len(), bytes.as_ptr()),
+                    Argument::Bytes(ref bytes) => {
+                        let mut bytes = bytes.to_vec();
+                        super::relocate(&mut bytes, 0, self.moves.iter().copied());
+                        set(bytes.len(), bytes.as_ptr())
+                    }
                     Argument::Local { size } => set(size as usize, null()),
                     Argument::Null => set_handle(null_mut()),
                     Argument::Sampler(it) => {

@@ -58,6 +58,14 @@ impl Account<'_> {
         note("the global size", |launch| &launch.global);
         note("the group size", |launch| &launch.local);
         note("the offset", |launch| &launch.offset);
+        let cuda = self.pair.listed.each_ref().map(|it| it.memory.as_ref().ok()?.cuda.as_ref());
+        if let [Some(ours), Some(theirs)] = cuda {
+            let clusters = [ours, theirs].map(|it| sizes(&it.cluster.unwrap_or([1; 3]).map(u64::from)));
+            let shared = [ours, theirs].map(|it| format!("{} bytes", it.dynamic_shared_bytes));
+            for (what, both) in [("the cluster size", clusters), ("dynamic shared memory", shared)] {
+                lines.extend((both[0] != both[1]).then(|| format!("{what} is {}", self.either(both))));
+            }
+        }
         let values = self.inquest.values.iter().take(MAX_LISTED);
         lines.extend(values.map(|(name, values)| format!("{name} is {}", self.either(values.each_ref()))));
         lines
