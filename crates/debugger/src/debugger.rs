@@ -51,7 +51,7 @@ pub struct Debugger {
 pub(crate) struct Take {
     pub number: u64,
     pub timeline: Timeline,
-    pub regions: Vec<(BufferId, u64)>,
+    pub regions: Vec<(BufferId, Option<u64>)>,
 }
 
 /// A mark in a launch, and who is looked at. They are ordered by time.

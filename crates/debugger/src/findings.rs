@@ -36,19 +36,24 @@ impl Debugger {
     /// As `check` numbers them, with the same options. The first call runs the checks.
     pub fn findings(&mut self) -> Result<&[Finding]> {
         if self.findings.is_none() {
-            self.findings = Some(self.reel()?.findings(&self.control)?);
+            self.findings = Some(self.reel()?.findings(&self.control, false)?);
         }
         Ok(self.findings.as_deref().unwrap_or_default())
     }
 
     /// The number of the finding that `N` or `KIND@LINE[:COLUMN]` names.
     pub fn finding_named(&mut self, name: &str) -> Result<usize> {
-        let findings = self.findings()?;
         let is_named = |finding: &Finding| {
             let own = format!("{}:", warptape_report::handle(finding)).to_ascii_lowercase();
             own.starts_with(&format!("{}:", name.to_ascii_lowercase()))
                 || kind_name(finding.kind).eq_ignore_ascii_case(name)
         };
+        // `check` may have named a finding that only the launches before the chosen one bring about.
+        if name.starts_with("uninitialized@") && !self.findings()?.iter().any(is_named) {
+            let more = self.reel()?.findings(&self.control, true)?;
+            self.findings.get_or_insert_default().extend(more.into_iter().find(is_named));
+        }
+        let findings = self.findings()?;
         match (name.parse().ok().or_else(|| Some(findings.iter().position(is_named)? + 1)), findings.len()) {
             (Some(number), count) if (1..=count).contains(&number) => Ok(number),
             (_, 0) => refuse!("there is no finding {name}: the checks find nothing"),

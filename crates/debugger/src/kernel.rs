@@ -289,8 +289,11 @@ impl Kernel {
 
     /// The token of the object that an address belongs to.
     pub fn lookup(&self, address: u64) -> u32 {
-        if address.wrapping_add(1 << 39) >> 56 != Space::PRIVATE_TAG {
-            return self.plain.lookup(address).0;
+        // A struct that is passed by value has a private address too.
+        let plain = self.plain.lookup(address).0;
+        let is_argument = matches!(self.object(plain).kind, ObjectKind::Argument(_));
+        if is_argument || address.wrapping_add(1 << 39) >> 56 != Space::PRIVATE_TAG {
+            return plain;
         }
         let distance = |home: &Home| match address.checked_sub(home.address) {
             Some(offset) => (offset + 1).saturating_sub(home.bytes.len() as u64),

@@ -4,14 +4,16 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use warptape_calls::{Action, Backing, BufferId, Call, Consumer, MapAccess, Op, Place, Record, SiteId, Span};
+use warptape_calls::{
+    Action, Backing, BufferId, Call, Consumer, LaunchId, MapAccess, Op, Place, Record, SiteId, Span,
+};
 use warptape_checks::{Control, Emulator, Options, Outcome};
 use warptape_findings::{Finding, Location};
 use warptape_launch::LaunchState;
 use warptape_model::{Model, Names, Wrappers};
 use warptape_replay::{Halt, Programs, host_location, launch_state};
-use warptape_session::{Builder, Driver, Selection, check, listed, not_kept};
-use warptape_tape::{Catalog, Tape};
+use warptape_session::{Builder, Driver, Selection, Shard, check, listed, not_kept};
+use warptape_tape::{Argument, Catalog, Region, Shape, Tape};
 
 use crate::error::{Error, Result, refuse};
 
@@ -30,7 +32,9 @@ pub struct Reel {
 /// A launch at its start, with the buffer that owns each of its allocations and where in that they start.
 pub struct Loaded {
     pub state: LaunchState<'static>,
-    pub regions: Vec<(BufferId, u64)>,
+    /// Each one's buffer, and where it starts in that. The rows of an image that is made from a buffer may lie elsewhere,
+    /// and no call names the heap.
+    pub regions: Vec<(BufferId, Option<u64>)>,
 }
 
 /// Something that may have written bytes of a buffer.
@@ -78,23 +82,46 @@ impl Reel {
         let mut names = Names::new(Wrappers::from_env().map_err(Error::Usage)?);
         self.tape.play(&mut names)?;
         state.launch.name_buffers(|_, view| Some(names.buffer(BufferId(view.number?))?.to_owned()));
-        Ok(Loaded {
-            state,
-            regions: memory.inputs.regions.iter().map(|region| (region.buffer, region.offset)).collect(),
-        })
+        let place = |(index, region): (usize, &Region)| {
+            let is_borrowed = |arg: &Argument| matches!(arg, Argument::Memory(view) if view.region as usize == index && view.buffer != region.buffer);
+            let has_rows = matches!(region.shape, Shape::Image(image) if image.extent[1] > 1);
+            let is_repacked = has_rows && memory.inputs.args.iter().any(is_borrowed);
+            let is_heap = memory.cuda.as_ref().is_some_and(|cuda| cuda.heap == Some(index as u32));
+            (region.buffer, (!is_repacked && !is_heap).then_some(region.offset))
+        };
+        Ok(Loaded { state, regions: memory.inputs.regions.iter().enumerate().map(place).collect() })
     }
 
     /// As `check` numbers them.
-    pub(crate) fn findings(&self, control: &Control) -> Result<Vec<Finding>> {
+    /// `with_past` also runs the earlier launches that may have left a chosen launch's bytes undefined.
+    pub(crate) fn findings(&self, control: &Control, with_past: bool) -> Result<Vec<Finding>> {
         let catalog = self.tape.catalog()?;
+        let place = catalog.kept().position(|id| Some(id.0) == self.launch).filter(|_| with_past);
+        let shard = place.and_then(|place| Shard::new(place as u32 + 1, catalog.kept().count() as u32).ok());
         let driver = Silent { emulator: Emulator::new(self.options), options: self.options, control };
-        let selection = Selection { catalog: &catalog, launch: self.launch };
-        let checked = check(selection, None, &mut self.programs(&catalog)?, &driver)?;
+        let selection = Selection { catalog: &catalog, launch: self.launch.filter(|_| shard.is_none()) };
+        let checked = check(selection, shard, &mut self.programs(&catalog)?, &driver)?;
         if driver.is_interrupted() {
             Err(Error::Interrupted)
         } else {
             Ok(checked.report.findings().into_iter().cloned().collect())
         }
+    }
+
+    /// Whether the tape shows other bytes at the start of a launch than an earlier one had left there.
+    pub(crate) fn changed_between(&self, launches: [u64; 2], buffer: BufferId, bytes: &Range<u64>) -> bool {
+        let recorded = |side: usize| {
+            let memory = self.tape.catalog().ok()?.launch(LaunchId(launches[side])).ok()??.memory.ok()?;
+            let regions = memory.inputs.regions.iter().enumerate();
+            regions.filter(|(_, it)| it.buffer == buffer && !matches!(it.shape, Shape::Image(_))).find_map(
+                |(index, region)| {
+                    let [start, end] = [bytes.start, bytes.end].map(|at| at.checked_sub(region.offset));
+                    let content = if side == 0 { memory.after.as_ref().ok()?[index] } else { region.before };
+                    Some(self.tape.read(content).ok()?.get(start? as usize..end? as usize)?.to_vec())
+                },
+            )
+        };
+        recorded(0).zip(recorded(1)).is_some_and(|(left, found)| left != found)
     }
 
     pub(crate) fn model(&self) -> Result<Model> {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use annotate_snippets::{Element, Group, Level, Renderer};
-use warptape_findings::{Finding, Interrupted, Severity, Unsupported};
+use warptape_findings::{Finding, Interrupted, Kind, Severity, Unsupported};
 
 use crate::Report;
 use crate::excerpt::{Mark, excerpts, without_empty_headings};
@@ -36,7 +36,9 @@ impl Report {
 
     /// The command that opens a finding in the debugger.
     fn opener(&self, finding: &Finding) -> Option<Element<'static>> {
-        let command = self.debug_commands.get(&finding.launch?).filter(|_| finding.work_item.is_some())?;
+        let can_be_found =
+            finding.work_item.is_some() && (finding.location.is_some() || finding.kind == Kind::Deadlock);
+        let command = self.debug_commands.get(&finding.launch?).filter(|_| can_be_found)?;
         let text = escape(&format!("step through it: {command} --finding {}", handle(finding)));
         Some(Level::NOTE.no_name().message(text).into())
     }

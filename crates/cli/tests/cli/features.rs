@@ -37,7 +37,7 @@ fn faults_with_images_are_found_and_their_twins_are_silent() {
             "write_imagef(b, at, at.x); barrier(BUG ? CLK_LOCAL_MEM_FENCE : CLK_IMAGE_MEM_FENCE);
              float4 other = read_imagef(b, (int2)(7, 3) - at); barrier(CLK_IMAGE_MEM_FENCE);
              write_imagef(b, at, other);",
-            "while another work-item",
+            "add CLK_IMAGE_MEM_FENCE",
         ),
     ] {
         for bug in [0, 1] {
@@ -60,6 +60,51 @@ fn scenes_with_shared_memory_give_what_pocl_gives() {
     let emulated = sandbox.warptape(&["run", "--record", "a.tape", "--", &scenes, "svm"]).exits(0);
     assert_eq!(emulated.stdout, real.stdout);
     sandbox.line("replay a.tape --rtol 0").exits(0);
+}
+
+/// The start of a script.
+pub const KERNELS: &str = "import ctypes, sys, numpy as np, pyopencl as cl
+context = cl.create_some_context(False)
+queue, flags = cl.CommandQueue(context), cl.mem_flags
+program = cl.Program(context, '''kernel void w(global float *a, int n) { if (get_global_id(0) < n) a[get_global_id(0)] = 1; }
+kernel void k(global float *a, global float *o) { o[get_global_id(0)] = 2 * a[get_global_id(0)]; }
+kernel void by_value(ulong a, global float *o) { *o = *(global float *)a; }
+kernel void draw(write_only image2d_t a) { write_imagef(a, (int2)(0, 1), 1); }''').build()
+out = cl.Buffer(context, flags.READ_WRITE, 256)
+";
+
+#[test]
+fn a_buffer_over_shared_memory_shares_what_has_been_written() {
+    let script = format!(
+        "{KERNELS}shared = cl.csvm_empty(context, 96, 'f', alignment=128)[32:]
+over = cl.Buffer(context, flags.USE_HOST_PTR, hostbuf=shared)
+assert over.offset == 0
+program.w(queue, (64,), None, over, np.int32(sys.argv[1]))
+program.k(queue, (64,), None, cl.SVM(shared), out).wait()"
+    );
+    for (written, status) in [("64", 0), ("63", 1)] {
+        let ran = Sandbox::new().warptape(&["run", "--", PYTHON, "-c", &script, written]).exits(status);
+        assert_eq!(
+            ran.stderr.contains("`a[95]`") || ran.stderr.contains("`a[63]`"),
+            status == 1,
+            "{}",
+            ran.stderr
+        );
+    }
+}
+
+#[test]
+fn a_shared_address_in_an_integer_argument_moves_on_a_device() {
+    let script = format!(
+        "{KERNELS}shared, kernel = cl.SVMAllocation(context, 256, 128, flags.READ_WRITE), program.by_value
+cl.enqueue_copy(queue, shared, np.ones(64, 'f'))
+word, SVM_PTRS = ctypes.c_void_p, 0x11B6
+ctypes.CDLL('libOpenCL.so.1').clSetKernelExecInfo(word(kernel.int_ptr), SVM_PTRS, word(8), ctypes.byref(word(shared.svm_ptr)))
+kernel(queue, (1,), None, np.uint64(shared.svm_ptr), out).wait()"
+    );
+    let sandbox = Sandbox::new();
+    sandbox.warptape(&["record", "-o", "a.tape", "--", PYTHON, "-c", &script]).exits(0);
+    sandbox.line("replay a.tape --on device").exits(0);
 }
 
 #[test]

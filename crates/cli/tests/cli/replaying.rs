@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::json;
 use warptape_calls::{Op, Record};
 
+use crate::features::PYTHON;
 use crate::sandbox::{Expect, HOST, OVERRUN, Ran, Sandbox, root};
 use crate::tapes::{BOTH, column};
 
@@ -69,7 +70,11 @@ fn padding_is_left_out_and_fields_have_their_own_types() {
 fn a_kernel_in_an_included_file_is_extracted_and_edited_there() {
     let sandbox = Sandbox::new();
     let kernel = "kernel void k(global int *p) { p[0] = VALUE; }\n";
-    fs::write(sandbox.path("declared.h"), "kernel void k(global int *p);\n").unwrap();
+    fs::write(
+        sandbox.path("declared.h"),
+        "// For k().\nstruct S { int a; };\nkernel void k(global int *p);\n",
+    )
+    .unwrap();
     fs::write(sandbox.path("k.cl"), kernel).unwrap();
     let source = "#define VALUE 7\n#include \"declared.h\"\n#include \"k.cl\"\n";
     sandbox.line("record -o a.tape --").args([&*HOST, source, "launch"]).exits(0);
@@ -82,6 +87,22 @@ fn a_kernel_in_an_included_file_is_extracted_and_edited_there() {
         for on in BOTH {
             sandbox.line(&format!("replay a.tape --on {on} --source edit.cl")).exits(status);
         }
+    }
+}
+
+#[test]
+fn a_header_is_found_above_a_directory_that_has_none() {
+    let sandbox = Sandbox::new();
+    fs::create_dir_all(sandbox.path("inc/sub")).unwrap();
+    fs::write(sandbox.path("inc/k.h"), "kernel void k(global int *p) { p[0] = 3; }").unwrap();
+    let script = "import pyopencl as cl
+context = cl.create_some_context(False)
+program = cl.Program(context, '#include \"../k.h\"').build('-Iinc/sub')
+program.k(cl.CommandQueue(context), (1,), None, cl.Buffer(context, 0, 4)).wait()";
+    sandbox.warptape(&["run", "--record", "a.tape", "--", PYTHON, "-c", script]).exits(0);
+    fs::remove_dir_all(sandbox.path("inc")).unwrap();
+    for on in BOTH {
+        sandbox.line(&format!("replay a.tape --on {on}")).exits(0);
     }
 }
 

@@ -188,8 +188,8 @@ impl Search<'_> {
         let regions = &self.take(launch)?.regions;
         let story = match (watch.shared(&kernel).map(|it| it.1), located) {
             (Some(span), _) => match span.region {
-                Region::Allocation(index) if index < regions.len() => {
-                    let (buffer, start) = regions[index];
+                Region::Allocation(index) if regions.get(index).is_some_and(|it| it.1.is_some()) => {
+                    let (buffer, start) = (regions[index].0, regions[index].1.unwrap_or(0));
                     let bytes = start + span.bytes.start as u64..start + span.bytes.end as u64;
                     return self.before(Before::Launch(launch), (buffer, bytes), subject, is_first);
                 }
@@ -238,6 +238,12 @@ impl Search<'_> {
                 }
                 Writer::Launch(launch) => launch,
             };
+            // Managed and pinned memory are written with no call.
+            let reel = self.debugger.reel()?;
+            let differs_in = |it| reel.changed_between([launch, it], buffer, &bytes);
+            if matches!(before, Before::Launch(reader) if differs_in(reader)) {
+                return self.end(subject, format!("was written by the host after launch {launch}"), None);
+            }
             let take = match self.take(launch) {
                 Err(Error::Incomplete(why)) => {
                     return self.end(
@@ -248,6 +254,10 @@ impl Search<'_> {
                 }
                 take => take?,
             };
+            if take.regions.contains(&(buffer, None)) {
+                let story = format!("may have been written in launch {launch}, through an image");
+                return self.end(subject, story, None);
+            }
             let (kernel, Some(spot)) = (take.timeline.kernel.clone(), take.spot_of(buffer, &bytes)) else {
                 continue;
             };
@@ -352,7 +362,7 @@ impl Take {
             |(index, region)| {
                 let offset = bytes
                     .start
-                    .checked_sub(region.1)
+                    .checked_sub(region.1?)
                     .filter(|&it| kernel.plain.written(index).contains(&(it as usize)))?;
                 let token = index as u32 + 1;
                 let (start, size) = kernel.extent(token);

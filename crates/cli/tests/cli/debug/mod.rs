@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::cuda::build::{FLAGS, build};
-use crate::features::{PYTHON, images_script};
+use crate::features::{KERNELS, PYTHON, images_script};
 use crate::sandbox::{Expect, OVERRUN, Ran, Sandbox, compile, root, skip};
 
 const NODE_MODULES: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/../npm/node_modules");
@@ -258,4 +258,54 @@ fn steps_pass_the_checks_of_pixels() {
     let sandbox = Sandbox::new();
     let ran = sandbox.warptape(&["run", "--", PYTHON, &images_script(), "fault", source]).exits(1);
     has(&follow(&sandbox, &ran, &["print at.x"]), &[":4", "$1 = 7"]);
+}
+
+#[test]
+fn a_finding_that_an_earlier_launch_brings_about_opens() {
+    let script = format!(
+        "{KERNELS}part = cl.Buffer(context, flags.READ_WRITE, 256)
+program.w(queue, (64,), None, part, np.int32(63))
+program.k(queue, (64,), None, part, out).wait()"
+    );
+    let sandbox = Sandbox::new();
+    sandbox.warptape(&["record", "-o", "a.tape", "--", PYTHON, "-c", &script]).exits(0);
+    has(&follow(&sandbox, &sandbox.line("check a.tape").exits(1), &["backtrace"]), &["work-item 63"]);
+}
+
+#[test]
+fn origin_does_not_guess_where_an_images_rows_lie_in_a_buffer() {
+    let script = format!(
+        "{KERNELS}rows = cl.Buffer(context, flags.COPY_HOST_PTR, hostbuf=np.zeros(128, 'f'))
+pixel = (ctypes.c_uint * 2)(cl.channel_order.RGBA, cl.channel_type.FLOAT)
+shape = (ctypes.c_size_t * 9)(cl.mem_object_type.IMAGE2D, 8, 2, 0, 0, 256, 0, 0, rows.int_ptr)
+create, word = ctypes.CDLL('libOpenCL.so.1').clCreateImage, ctypes.c_void_p
+create.restype = word
+program.draw(queue, (1,), None, cl.Image.from_int_ptr(create(word(context.int_ptr), word(0), pixel, shape, None, None)))
+program.k(queue, (64,), None, rows, out).wait()"
+    );
+    let sandbox = Sandbox::new();
+    sandbox.warptape(&["run", "--record", "a.tape", "--", PYTHON, "-c", &script]).exits(0);
+    let stdout = debug(&sandbox, &["a.tape", "--launch", "2"], &["continue", "origin o[32]"]).exits(0).stdout;
+    has(&stdout, &["a[32] = 0 may have been written in launch 1, through an image"]);
+}
+
+#[test]
+fn a_saved_launch_keeps_its_clusters() {
+    let Some(program) = build("clusters.cu", &FLAGS.replace("compute_80", "compute_90")) else { return };
+    let sandbox = Sandbox::new();
+    let ran = sandbox.warptape(&["run", "--capability", "9.0", "--", &program]).env("BUG", "1").exits(1);
+    has(&follow(&sandbox, &ran, &["backtrace"]), &["Finding", "clusters.cu:13"]);
+}
+
+#[test]
+fn origin_and_diff_see_what_no_call_shows() {
+    let Some(program) = build("scenes/unseen.cu", &FLAGS.replace("compute_80", "compute_90")) else { return };
+    let sandbox = Sandbox::new();
+    for (tape, cluster) in [("1.tape", "1"), ("2.tape", "2")] {
+        sandbox.warptape(&["run", "--record", tape, "--", &program, cluster]).exits(0);
+    }
+    let commands = ["continue", "origin out[0]", "goto end", "origin out[1]"];
+    let stdout = debug(&sandbox, &["1.tape", "--launch", "2"], &commands).exits(0).stdout;
+    has(&stdout, &["= 60 was written by the host after launch 1", "= 41 was there when the launch began"]);
+    has(&sandbox.line("diff 1.tape 2.tape").exits(1).stdout, &["the cluster size is 1x1x1 in 1.tape, 2x1x1"]);
 }
