@@ -209,18 +209,38 @@ def single_launches(warptape: str, program: str) -> str:
         "PoCL": [],
         "`memory`": [*ours, "--checks", "memory", "--"],
         "`default`": [*ours, "--"],
-        "`default`, one thread": [*ours, "--threads", "1", "--"],
     }
-    text = "| | A cached build, ms | A launch of one group, µs | A tiled product of 1,024³, s |\n"
-    text += "| --- | ---: | ---: | ---: |\n"
+    text = "| | A cached build, ms | A launch of one group, µs |\n"
+    text += "| --- | ---: | ---: |\n"
     for name, under in runners.items():
         runs = [
             subprocess.run([*under, program], capture_output=True, env=ON_POCL, check=True).stdout.split()
             for _ in range(4)
         ]
-        build, small, product = (min(map(float, column)) for column in zip(*runs[1:], strict=True))
-        text += f"| {name} | {1e3 * build:.1f} | {1e6 * small:.1f} | {product:.2f} |\n"
+        build, small = (min(map(float, column)) for column in zip(*runs[1:], strict=True))
+        text += f"| {name} | {1e3 * build:.1f} | {1e6 * small:.1f} |\n"
     return f"\n## Builds and single launches\n\n{text}"
+
+
+def product(warptape: str, program: str) -> str:
+    """The table of product.cu, each figure the median of nine rounds in which the three take turns."""
+
+    def seconds(threads: int, copies: int) -> float:
+        command = [warptape, "run", "--threads", str(threads), "--", program]
+        runs = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(copies)]
+        printed = [run.communicate()[0] for run in runs]
+        if any(run.returncode for run in runs):
+            sys.exit("the product has failed")
+        return max(map(float, printed))
+
+    rounds = [[seconds(2, 1), seconds(1, 1), seconds(1, 2)] for _ in range(9)]
+    two, one, beside = map(median, zip(*rounds, strict=True))
+    return (
+        "\n## A tiled product of 1,024³\n\n"
+        "| Two threads, s | One thread, s | Speed-up | The machine's own speed-up |\n"
+        "| ---: | ---: | ---: | ---: |\n"
+        f"| {two:.2f} | {one:.2f} | {one / two:.2f} | {2 * one / beside:.2f} |\n"
+    )
 
 
 def library(warptape: str, program: str) -> str:
@@ -257,6 +277,7 @@ def main() -> None:
     parser.add_argument("cuda_host", help="host.cu, compiled")
     parser.add_argument("latency", help="latency.c, compiled")
     parser.add_argument("blas", help="blas.c, compiled")
+    parser.add_argument("product", help="product.cu, compiled")
     parser.add_argument("kernels", nargs="*", help="measure only these, and leave the docs as they are")
     arguments = parser.parse_args()
     names = [kernel.name for kernel in KERNELS]
@@ -275,7 +296,8 @@ def main() -> None:
     print(text)
     if not arguments.kernels:
         text += library(arguments.warptape, arguments.blas)
-        rewrite(PAGE, BEGIN, text + single_launches(arguments.warptape, arguments.latency))
+        text += single_launches(arguments.warptape, arguments.latency)
+        rewrite(PAGE, BEGIN, text + product(arguments.warptape, arguments.product))
 
 
 if __name__ == "__main__":
