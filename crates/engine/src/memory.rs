@@ -110,8 +110,16 @@ impl PageBits {
             self.0[first] |= head & tail;
         } else {
             self.0[first] |= head;
-            self.0[first + 1..last].fill(u64::MAX);
             self.0[last] |= tail;
+            let between = &mut self.0[first + 1..last];
+            if between.len() >= 8 {
+                return between.fill(u64::MAX);
+            }
+            // A short `memset` is a masked store, which stalls the loads of its neighbours.
+            for word in between {
+                crate::isa::keep_loop_scalar();
+                *word = u64::MAX;
+            }
         }
     }
 
