@@ -130,6 +130,7 @@ impl Emulator {
         // A race can be the cause of any other finding, and an undefined value of any but a race.
         outcome.findings.splice(..0, uninit::findings(&scene, &races));
         outcome.findings.splice(..0, races);
+        crate::libraries::excuse(&mut outcome.findings);
         let Some(stage) = &mut stage else { return outcome };
         let warnings = [
             checks

@@ -7,6 +7,7 @@ mod follow;
 mod heap;
 mod image;
 mod kernels;
+mod libraries;
 mod memory;
 mod nan;
 mod numbers;

@@ -21,6 +21,17 @@ fn the_example_has_its_race() {
 }
 
 #[test]
+fn what_the_header_libraries_do_on_purpose_is_a_note() {
+    let Some(program) = build("scenes/libraries.cu", FLAGS) else { return };
+    let sandbox = Sandbox::new();
+    let ran = run(&sandbox, &[&program]).exits(0);
+    for why in ["compact in place", "to one slot", "unset padding", "tiles of several warps"] {
+        ran.says(why);
+    }
+    run(&sandbox, &[&program]).env("BUG", "1").exits(1).says("error[uninitialized]");
+}
+
+#[test]
 fn the_driver_loads_ptx_and_compressed_fatbins() {
     for form in ["-ptx", "-fatbin --compress-mode=speed -Xfatbin -compress-all"] {
         let (Some(driver), Some(image)) = (&*DRIVER, build("driver/kernels.cu", form)) else { return };
