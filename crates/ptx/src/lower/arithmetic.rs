@@ -89,8 +89,13 @@ impl<'s> Lowerer<'s, '_> {
                 selectors.extend((!name.suffix.is_empty()).then(|| format!("{position}:{}", name.suffix)));
             }
         }
-        let modifiers: SmallVec<[&str; 8]> =
+        let mut modifiers: SmallVec<[&str; 8]> =
             instruction.modifiers.iter().copied().chain(selectors.iter().map(String::as_str)).collect();
+        // The goldens lack these, which need a `.b8` register. Widening to `f32` first is exact.
+        let widens = instruction.opcode == "cvt" && matches!(modifiers[..], [_, "u8" | "s8", "bf16"]);
+        if widens {
+            modifiers[2] = "f32";
+        }
         let form = Form::find(instruction.opcode, &modifiers, outputs.len(), inputs.len())
             .ok_or_else(|| unknown(instruction))?;
 
@@ -98,6 +103,12 @@ impl<'s> Lowerer<'s, '_> {
         for (operand, wanted) in inputs.iter().zip(&form.inputs) {
             args.push(match self.selection(operand) {
                 Some((name, _)) => self.read_name(&Name { suffix: "", ..name }, wanted.ty)?,
+                None if widens => {
+                    let half = self.read(operand, Type::I16)?;
+                    let bits = self.fit(half, false, Type::I32);
+                    let bits = self.with(Pure::Shl, bits, 16);
+                    self.code.convert(Pure::Bitcast, bits, Type::F32)
+                }
                 None => self.read(operand, wanted.ty)?,
             });
         }
