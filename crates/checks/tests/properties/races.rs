@@ -145,11 +145,12 @@ fn line((who, op): &(Who, Op)) -> String {
             match atomic.map(|(scope, ordered)| {
                 format!("{}, {}", order(ordered && reads, ordered && writes), SCOPES[scope])
             }) {
-                None if writes => format!("{place} = g"),
+                // No two work-items write equal bytes: that race is left out beside a worse one of the same write.
+                None if writes => format!("{place} = (g + 100) * 0x0101010101010101"),
                 None => format!("x += {place}"),
                 Some(how) if !writes => format!("x += atomic_load_explicit(&{place}, {how})"),
                 Some(how) => format!(
-                    "atomic_{}_explicit(&{place}, 1, {how})",
+                    "atomic_{}_explicit(&{place}, (g + 100) * 0x01010101, {how})",
                     if reads { "fetch_add" } else { "store" }
                 ),
             }
