@@ -158,9 +158,8 @@ impl<'a> Job<'a> {
             header.paths.iter().for_each(|path| show(&file, Path::new(path)));
         }
         // A header may be reached by `..` from a directory that holds none.
-        let searched = options::clang_args(&self.unit.options).unwrap_or_default();
-        for path in searched.iter().filter_map(|arg| arg.strip_prefix("-I")).filter(|_| view == View::Nothing)
-        {
+        let searched = self.args.iter().filter_map(|arg| arg.strip_prefix("-I"));
+        for path in searched.filter(|_| view == View::Nothing) {
             let name = normalise(&directory.join(path));
             entries.push(json!({ "type": "directory", "name": name.to_string_lossy(), "contents": [] }));
         }

@@ -41,7 +41,8 @@ impl Unit {
                     return Some(place(name));
                 }
                 let own = own_paths.iter().filter(|_| is_quoted).map(|path| place(path).join(".."));
-                let mut tried = own.chain(searched.clone()).map(|directory| normalise(&directory.join(name)));
+                let mut tried =
+                    own.chain(searched.iter().cloned()).map(|directory| normalise(&directory.join(name)));
                 tried.find(|file| files.contains(file))
             })
         };

@@ -4,6 +4,7 @@
 //! know becomes [`Op::Unsupported`](warptape_ir::Op::Unsupported), and so costs only the launches that reach it.
 
 mod call;
+mod comments;
 mod dwarf;
 pub mod fatbin;
 mod info;
@@ -19,6 +20,7 @@ pub mod texture;
 use std::sync::{Arc, OnceLock};
 
 pub use call::Call;
+pub use comments::without_comments;
 pub use info::{ClusterRules, KernelInfo, ParamInfo, VariableInfo, WrongSize};
 pub use names::demangle;
 use syntax::{At, Symbol, Unit};

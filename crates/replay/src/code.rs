@@ -7,7 +7,7 @@ use std::sync::Arc;
 use warptape_calls::{Access, ProgramId};
 use warptape_ir::{Param, ParamKind, ValidModule};
 use warptape_opencl_c::{Binary, BuildError, Request, Spirv, Unit};
-use warptape_ptx::Ptx;
+use warptape_ptx::{Ptx, without_comments};
 use warptape_tape::{Argument, Catalog, Code, Content, Form, Memory, Part, Program, Tape};
 
 use crate::Halt;
@@ -330,30 +330,8 @@ fn defining(pieces: &[Piece], kernel: &str) -> usize {
 
 /// Whether a statement names the function and goes on to a body, as a prototype or a call does not.
 fn defines(source: &[u8], name: &str) -> bool {
-    let source = without_comments(source);
-    let statements = source.split_inclusive(|byte| b"{;".contains(byte));
-    statements.filter(|text| text.ends_with(b"{")).any(|head| names(head, name))
-}
-
-/// It knows nothing of strings, so it may lose the rest of a line after one.
-fn without_comments(mut source: &[u8]) -> Vec<u8> {
-    let mut kept = Vec::new();
-    while let [first, rest @ ..] = source {
-        let past = |end: &[u8]| {
-            rest[1..]
-                .windows(end.len())
-                .position(|it| it == end)
-                .map_or(&[][..], |at| &rest[1 + at + end.len()..])
-        };
-        let (byte, next) = match source {
-            [b'/', b'/', ..] => (b' ', past(b"\n")),
-            [b'/', b'*', ..] => (b' ', past(b"*/")),
-            _ => (*first, rest),
-        };
-        kept.push(byte);
-        source = next;
-    }
-    kept
+    let source = without_comments(&String::from_utf8_lossy(source));
+    source.split_inclusive(['{', ';']).any(|head| head.ends_with('{') && names(head.as_bytes(), name))
 }
 
 /// Whether `name` comes before a parenthesis, as it does where a function is defined.

@@ -105,9 +105,7 @@ impl<'s> Lowerer<'s, '_> {
                 Some((name, _)) => self.read_name(&Name { suffix: "", ..name }, wanted.ty)?,
                 None if widens => {
                     let half = self.read(operand, Type::I16)?;
-                    let bits = self.fit(half, false, Type::I32);
-                    let bits = self.with(Pure::Shl, bits, 16);
-                    self.code.convert(Pure::Bitcast, bits, Type::F32)
+                    self.code.convert(Pure::Decode { format: Format::BF16, index: 0 }, half, Type::F32)
                 }
                 None => self.read(operand, wanted.ty)?,
             });

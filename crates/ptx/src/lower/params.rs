@@ -26,20 +26,10 @@ fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-fn without_comments(mut text: &str) -> String {
-    let mut kept = String::new();
-    while let Some(start) = text.find("//").into_iter().chain(text.find("/*")).min() {
-        kept = kept + &text[..start] + " ";
-        let end = if text[start..].starts_with("//") { "\n" } else { "*/" };
-        text = text[start + 2..].split_once(end).map_or("", |(_, rest)| rest);
-    }
-    kept + text
-}
-
 /// The parameters of the C++ function `name`, whose head is at the start of `text`.
 fn written(text: &str, name: &str) -> Option<Vec<Written>> {
     let end = (0..=text.len().min(MAX_HEAD_BYTES)).rfind(|&end| text.is_char_boundary(end))?;
-    let text = without_comments(&text[..end]);
+    let text = crate::without_comments(&text[..end]);
     let (head, name) = (text.split_once('{')?.0, name.split('<').next()?.rsplit("::").next()?);
     let (start, _) = head.match_indices(name).find(|&(start, _)| {
         !head[..start].ends_with(is_word) && head[start + name.len()..].trim_start().starts_with(['(', '<'])
