@@ -83,7 +83,10 @@ impl Reel {
         self.tape.play(&mut names)?;
         state.launch.name_buffers(|_, view| Some(names.buffer(BufferId(view.number?))?.to_owned()));
         let place = |(index, region): (usize, &Region)| {
-            let is_borrowed = |arg: &Argument| matches!(arg, Argument::Memory(view) if view.region as usize == index && view.buffer != region.buffer);
+            let is_borrowed = |arg: &Argument| match arg {
+                Argument::Memory(view) => view.region as usize == index && view.buffer != region.buffer,
+                _ => false,
+            };
             let has_rows = matches!(region.shape, Shape::Image(image) if image.extent[1] > 1);
             let is_repacked = has_rows && memory.inputs.args.iter().any(is_borrowed);
             let is_heap = memory.cuda.as_ref().is_some_and(|cuda| cuda.heap == Some(index as u32));
@@ -108,20 +111,22 @@ impl Reel {
         }
     }
 
-    /// Whether the tape shows other bytes at the start of a launch than an earlier one had left there.
-    pub(crate) fn changed_between(&self, launches: [u64; 2], buffer: BufferId, bytes: &Range<u64>) -> bool {
-        let recorded = |side: usize| {
-            let memory = self.tape.catalog().ok()?.launch(LaunchId(launches[side])).ok()??.memory.ok()?;
-            let regions = memory.inputs.regions.iter().enumerate();
-            regions.filter(|(_, it)| it.buffer == buffer && !matches!(it.shape, Shape::Image(_))).find_map(
-                |(index, region)| {
-                    let [start, end] = [bytes.start, bytes.end].map(|at| at.checked_sub(region.offset));
-                    let content = if side == 0 { memory.after.as_ref().ok()?[index] } else { region.before };
-                    Some(self.tape.read(content).ok()?.get(start? as usize..end? as usize)?.to_vec())
-                },
-            )
+    /// Bytes of a buffer as the tape has them before a launch, or after it.
+    pub(crate) fn recorded(
+        &self,
+        launch: u64,
+        is_after: bool,
+        buffer: BufferId,
+        bytes: &Range<u64>,
+    ) -> Option<Vec<u8>> {
+        let memory = self.tape.catalog().ok()?.launch(LaunchId(launch)).ok()??.memory.ok()?;
+        let within = |(index, region): (usize, &Region)| {
+            let [start, end] = [bytes.start, bytes.end].map(|at| at.checked_sub(region.offset));
+            let content = if is_after { memory.after.as_ref().ok()?[index] } else { region.before };
+            Some(self.tape.read(content).ok()?.get(start? as usize..end? as usize)?.to_vec())
         };
-        recorded(0).zip(recorded(1)).is_some_and(|(left, found)| left != found)
+        let regions = memory.inputs.regions.iter().enumerate();
+        regions.filter(|(_, it)| it.buffer == buffer && !matches!(it.shape, Shape::Image(_))).find_map(within)
     }
 
     pub(crate) fn model(&self) -> Result<Model> {

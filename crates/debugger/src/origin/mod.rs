@@ -188,12 +188,13 @@ impl Search<'_> {
         let regions = &self.take(launch)?.regions;
         let story = match (watch.shared(&kernel).map(|it| it.1), located) {
             (Some(span), _) => match span.region {
-                Region::Allocation(index) if regions.get(index).is_some_and(|it| it.1.is_some()) => {
-                    let (buffer, start) = (regions[index].0, regions[index].1.unwrap_or(0));
-                    let bytes = start + span.bytes.start as u64..start + span.bytes.end as u64;
-                    return self.before(Before::Launch(launch), (buffer, bytes), subject, is_first);
-                }
-                Region::Allocation(_) => "was there when the launch began".to_owned(),
+                Region::Allocation(index) => match regions.get(index) {
+                    Some(&(buffer, Some(start))) => {
+                        let bytes = start + span.bytes.start as u64..start + span.bytes.end as u64;
+                        return self.before(Before::Launch(launch), (buffer, bytes), subject, is_first);
+                    }
+                    _ => "was there when the launch began".to_owned(),
+                },
                 Region::Local => format!("has not been written by {}", kernel.group(item)),
             },
             (None, Located::Own(_)) => format!("has not been set by {who}"),
@@ -215,9 +216,12 @@ impl Search<'_> {
         subject: String,
         is_first: bool,
     ) -> Result<()> {
-        for (index, (call, writer)) in
-            self.debugger.reel()?.writers(before, buffer, bytes.clone())?.into_iter().enumerate()
-        {
+        let reel = self.debugger.reel()?;
+        let found = match before {
+            Before::Launch(reader) => reel.recorded(reader, false, buffer, &bytes),
+            Before::Call(_) => None,
+        };
+        for (index, (call, writer)) in reel.writers(before, buffer, bytes.clone())?.into_iter().enumerate() {
             let launch = match writer {
                 Writer::Host(what, function, at) => {
                     return self.end(subject, format!("was {what} by the host's {function}"), at);
@@ -239,9 +243,13 @@ impl Search<'_> {
                 Writer::Launch(launch) => launch,
             };
             // Managed and pinned memory are written with no call.
-            let reel = self.debugger.reel()?;
-            let differs_in = |it| reel.changed_between([launch, it], buffer, &bytes);
-            if matches!(before, Before::Launch(reader) if differs_in(reader)) {
+            if let Some(found) = &found
+                && self
+                    .debugger
+                    .reel()?
+                    .recorded(launch, true, buffer, &bytes)
+                    .is_some_and(|left| left != *found)
+            {
                 return self.end(subject, format!("was written by the host after launch {launch}"), None);
             }
             let take = match self.take(launch) {
