@@ -3,7 +3,6 @@
 use warptape_engine::{Item, Place, Region};
 use warptape_findings::{Finding, Kind, Related, Severity, Terms};
 use warptape_ir::Scope;
-use warptape_launch::Arg;
 
 use super::detector::{Manner, Race};
 use super::order;
@@ -43,7 +42,11 @@ fn distance(scene: &Scene, race: &Race) -> Scope {
 }
 
 fn flag(scene: &Scene, race: &Race) -> &'static str {
-    let holds = |&(position, _): &(usize, _)| matches!(&scene.launch.args[position], Arg::Buffer(view) if race.region == Region::Allocation(view.allocation));
+    let holds = |&(position, _): &(usize, _)| {
+        scene.launch.args[position]
+            .view()
+            .is_some_and(|view| race.region == Region::Allocation(view.allocation))
+    };
     match race.region {
         Region::Local => "CLK_LOCAL_MEM_FENCE",
         _ if scene.launch.surroundings.images.iter().any(holds) => "CLK_IMAGE_MEM_FENCE",
