@@ -2,10 +2,7 @@
 
 use std::fs;
 
-use crate::sandbox::{Expect, Sandbox, compile, root, skip};
-
-/// The system's, which sees the distribution's packages.
-pub const PYTHON: &str = "/usr/bin/python3";
+use crate::sandbox::{Expect, PYTHON, Sandbox, compile, root, skip};
 
 pub fn images_script() -> String {
     root().join("crates/cli/tests/cli/images.py").display().to_string()
@@ -37,7 +34,7 @@ fn faults_with_images_are_found_and_their_twins_are_silent() {
             "write_imagef(b, at, at.x); barrier(BUG ? CLK_LOCAL_MEM_FENCE : CLK_IMAGE_MEM_FENCE);
              float4 other = read_imagef(b, (int2)(7, 3) - at); barrier(CLK_IMAGE_MEM_FENCE);
              write_imagef(b, at, other);",
-            "add CLK_IMAGE_MEM_FENCE",
+            "while another work-item",
         ),
     ] {
         for bug in [0, 1] {
@@ -49,6 +46,9 @@ fn faults_with_images_are_found_and_their_twins_are_silent() {
             let mut run = sandbox.warptape(&["run", "--checks=all", "--", PYTHON, &images_script()]);
             let ran = run.args(["fault", &source]).exits(bug);
             assert_eq!(ran.stderr.contains(finding), bug == 1, "{}", ran.stderr);
+            if bug == 1 && body.contains("barrier") {
+                ran.says("add CLK_IMAGE_MEM_FENCE");
+            }
         }
     }
 }

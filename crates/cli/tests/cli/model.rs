@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Expect, Sandbox, compile, root, skip};
+use crate::sandbox::{Expect, PYTHON, Sandbox, compile, root, skip};
 
 const PROGRAMS: &str = "crates/cli/tests/cli/model";
 
@@ -132,7 +132,6 @@ fn fortran_buffers_are_named_through_wrappers() {
 
 #[test]
 fn python_buffers_are_named() {
-    const PYTHON: &str = "/usr/bin/python3";
     if !Sandbox::new().command(PYTHON).args(["-c", "import pyopencl"]).status().is_ok_and(|it| it.success()) {
         return skip("it needs python3-pyopencl");
     }

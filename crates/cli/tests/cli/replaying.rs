@@ -5,8 +5,7 @@ use std::fs;
 use serde_json::json;
 use warptape_calls::{Op, Record};
 
-use crate::features::PYTHON;
-use crate::sandbox::{Expect, HOST, OVERRUN, Ran, Sandbox, root};
+use crate::sandbox::{Expect, HOST, OVERRUN, PYTHON, Ran, Sandbox, root};
 use crate::tapes::{BOTH, column};
 
 #[test]

@@ -20,6 +20,9 @@ pub const OVERRUN: &str = "kernel void k(global int *out) {
 /// `host.c`, compiled.
 pub static HOST: LazyLock<String> = LazyLock::new(|| compile("crates/cli/tests/cli/host.c"));
 
+/// The system's, which sees the distribution's packages.
+pub const PYTHON: &str = "/usr/bin/python3";
+
 pub fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }

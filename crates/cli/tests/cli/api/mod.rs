@@ -6,9 +6,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::sandbox::{Expect, Sandbox, compile, root, skip};
-
-const PYTHON: &str = "/usr/bin/python3";
+use crate::sandbox::{Expect, PYTHON, Sandbox, compile, root, skip};
 
 struct Corpus {
     text: String,

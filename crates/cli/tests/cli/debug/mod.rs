@@ -6,8 +6,8 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::cuda::build::{FLAGS, build};
-use crate::features::{KERNELS, PYTHON, images_script};
-use crate::sandbox::{Expect, OVERRUN, Ran, Sandbox, compile, root, skip};
+use crate::features::{KERNELS, images_script};
+use crate::sandbox::{Expect, OVERRUN, PYTHON, Ran, Sandbox, compile, root, skip};
 
 const NODE_MODULES: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/../npm/node_modules");
 
