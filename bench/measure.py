@@ -116,19 +116,24 @@ def measure(warptape: str, host: str, cuda_host: str, kernel: Kernel) -> Row:
 Column = tuple[str, Callable[[Row], float | None]]
 
 
+def markdown(heading: list[str], *rows: list[str]) -> str:
+    """A table whose first column has names, and the others figures."""
+    rule = ["---", *["---:"] * (len(heading) - 1)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in [heading, rule, *rows])
+
+
 def table(rows: list[Row], columns: Iterable[Column], *, mean: bool) -> str:
     def figure(value: float | None) -> str:
         return "failed" if value is None else f"{value:,.0f}" if abs(value) >= 20 else f"{value:.1f}"
 
     headings, figures = zip(*((heading, [of(row) for row in rows]) for heading, of in columns), strict=True)
-    lines = [["Kernel", *headings], ["---", *["---:"] * len(headings)]]
-    lines += [[f"`{row.kernel.name}`", *(figure(of[at]) for of in figures)] for at, row in enumerate(rows)]
+    lines = [[f"`{row.kernel.name}`", *(figure(of[at]) for of in figures)] for at, row in enumerate(rows)]
     if mean:
         known = [[value for value in of if value is not None] for of in figures]
         lines.append(
             ["**Geometric mean**", *(f"**{figure(geometric_mean(of) if of else None)}**" for of in known)]
         )
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return markdown(["Kernel", *headings], *lines)
 
 
 def speed(checks: str) -> list[Column]:
@@ -261,8 +266,7 @@ def library(warptape: str, program: str) -> str:
     rows = [[name, f"{1000 * pocl[name][1]:.0f}", *(f"{it:.1f}" for it in ratios[name])] for name in pocl]
     means = (f"**{geometric_mean(column):.1f}**" for column in zip(*ratios.values(), strict=True))
     heading = ["Routine", "PoCL: ms", *(f"`{checks}`: × PoCL's time" for checks in CHECKS)]
-    lines = [heading, ["---", *["---:"] * 3], *rows, ["**Geometric mean**", "", *means]]
-    return "\n## CLBlast\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return "\n## CLBlast\n\n" + markdown(heading, *rows, ["**Geometric mean**", "", *means])
 
 
 def rewrite(page: Path, begin: str, text: str) -> None:

@@ -10,7 +10,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from measure import HERE, MIB, rewrite
+from measure import HERE, MIB, markdown, rewrite
 
 PAGE = HERE.parent / "docs" / "gpu.md"
 BEGIN = "<!-- bench/training.py writes from here -->\n"
@@ -29,11 +29,6 @@ TRAIN = [sys.executable, str(HERE / "transformer.py")]
 
 def output(*command: str | Path) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
-def table(*rows: list[str]) -> str:
-    rule = ["---", *["---:"] * (len(rows[0]) - 1)]
-    return "".join(f"| {' | '.join(row)} |\n" for row in [rows[0], rule, *rows[1:]])
 
 
 class Trainer:
@@ -129,9 +124,9 @@ def main() -> None:
             print(*steps[-1], sep=" | ", flush=True)
             if case is COMPILED:
                 kept += bench.kept()
-                print(table(*kept), flush=True)
+                print(markdown(*kept), flush=True)
     where = f"Measured on an {card.replace(',', ', driver')}, with PyTorch {version('torch')}."
-    rewrite(PAGE, BEGIN, f"{where}\n\n{table(*steps)}\n{table(*kept)}")
+    rewrite(PAGE, BEGIN, f"{where}\n\n{markdown(*steps)}\n{markdown(*kept)}")
 
 
 if __name__ == "__main__":
